@@ -1,0 +1,28 @@
+"""Writing that either completes or leaves the old content in place."""
+
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from arclab.errors import ArclabError
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """Yield a path to write a file or a new folder at, and move it to `path` on success."""
+    try:
+        if path.is_fifo() or path.is_char_device():  # /dev/null and pipes cannot be replaced
+            yield path
+            return
+        target = path.resolve()
+        target.parent.mkdir(parents=True, exist_ok=True)
+        with TemporaryDirectory(dir=target.parent, prefix=".arclab-") as folder:
+            draft = Path(folder, target.name)
+            yield draft
+            if target.is_file():
+                shutil.copymode(target, draft)
+            draft.replace(target)
+    except OSError as error:
+        raise ArclabError(f"{path}: cannot write it: {error.strerror or error}") from error

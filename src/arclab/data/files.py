@@ -1,0 +1,101 @@
+"""Reading and writing CoNLL-U (and CoNLL-X, which has the same ten columns) without loss."""
+
+import gzip
+import io
+import re
+import sys
+import zlib
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+from arclab.atomic import replacing
+from arclab.data.sentence import Sentence, Word
+from arclab.errors import ArclabError
+
+MAX_WORDS = 2000
+_TOKEN_OR_EMPTY_NODE = re.compile(r"[0-9]+[-.][0-9]+")
+_UNDECODED_BYTE = re.compile("[\udc80-\udcff]")
+
+
+def read(path: str | Path) -> Iterator[Sentence]:
+    """Stream the sentences of a file. `-` is standard input, and `.gz` is unpacked."""
+    source = "<stdin>" if path == "-" else str(path)
+    opener = gzip.open if source.endswith(".gz") else open
+    try:
+        binary = sys.stdin.buffer if path == "-" else opener(path, "rb")
+        # Bad bytes pass as surrogates, so that the error can name their line.
+        with io.TextIOWrapper(binary, encoding="utf-8", errors="surrogateescape") as lines:
+            yield from _sentences(lines, source)
+    except (OSError, EOFError, zlib.error) as error:
+        cause = getattr(error, "strerror", None) or error
+        raise ArclabError(f"{source}: cannot read it: {cause}") from error
+
+
+def read_text(text: str, source: str = "<text>") -> list[Sentence]:
+    """The sentences of a CoNLL-U string."""
+    return list(_sentences(io.StringIO(text, newline=None), source))
+
+
+def write(sentences: Iterable[Sentence], path: str | Path) -> None:
+    """Write to `path`, which changes only once all is written. `-` and `.gz` are as in `read`."""
+    encoded = (str(sentence).encode() for sentence in sentences)
+    if path == "-":
+        sys.stdout.buffer.writelines(encoded)
+        sys.stdout.buffer.flush()
+        return
+    opener = gzip.open if str(path).endswith(".gz") else open
+    with replacing(Path(path)) as draft, opener(draft, "wb") as file:
+        file.writelines(encoded)
+
+
+def _sentences(lines: Iterable[str], source: str) -> Iterator[Sentence]:
+    words: list[Word] = []
+    other_lines: list[tuple[int, str]] = []
+    number = 0
+
+    def error(cause: str) -> ArclabError:
+        return ArclabError(f"{source}, line {number}: {cause}")
+
+    def sentence(next_line: int) -> Sentence:
+        return Sentence(words, other_lines, source, next_line - len(words) - len(other_lines))
+
+    for number, line in enumerate(lines, 1):
+        if not line.isascii():
+            line = line.removeprefix("\ufeff")  # joined files have a mark for each part
+            if _UNDECODED_BYTE.search(line):
+                raise error("not UTF-8; save the file in that encoding")
+        line = line.rstrip("\n")
+        if not line or line.isspace():
+            if words:
+                yield sentence(number)
+                words, other_lines = [], []
+        elif line[0] == "#":
+            other_lines.append((len(words), line))
+        else:
+            columns = line.split("\t")
+            if len(columns) > 10:  # editors and spreadsheets leave tabs at the end of a line
+                columns = line.rstrip("\t ").split("\t")
+            if len(columns) != 10 or "" in columns:
+                raise error(_column_fault(columns))
+            if columns[0] == str(len(words) + 1):
+                if len(words) == MAX_WORDS:
+                    raise error(f"this sentence passes the limit of {MAX_WORDS} words; split it")
+                words.append(Word._make(map(sys.intern, columns)))
+            elif _TOKEN_OR_EMPTY_NODE.fullmatch(columns[0]):
+                other_lines.append((len(words), line))
+            elif columns[0] == "1":
+                raise error("word ids start again without a blank line")
+            else:
+                raise error(f"the word id is {columns[0][:20]!r}, not {len(words) + 1}")
+    if words:
+        yield sentence(number + 1)
+    elif other_lines:
+        raise error("the file ends in a sentence with no words")
+
+
+def _column_fault(columns: list[str]) -> str:
+    if len(columns) == 10:
+        return f"{Word._fields[columns.index('')].upper()} is empty; write _ for no value"
+    if len(columns) == 1:
+        return "columns are not separated by tabs; CoNLL-U has 10 on each word line"
+    return f"{len(columns)} columns, not 10"

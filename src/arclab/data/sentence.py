@@ -1,0 +1,82 @@
+"""A sentence that remembers every line it was read from."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+from arclab.errors import ArclabError
+
+
+class Word(NamedTuple):
+    """The ten columns of a CoNLL-U word line, as text."""
+
+    id: str
+    form: str
+    lemma: str = "_"
+    upos: str = "_"
+    xpos: str = "_"
+    feats: str = "_"
+    head: str = "_"
+    deprel: str = "_"
+    deps: str = "_"
+    misc: str = "_"
+
+
+@dataclass(frozen=True, slots=True)
+class Sentence:
+    """Syntactic words, and the other lines around them. `str(sentence)` is its CoNLL-U."""
+
+    words: list[Word]
+    # Comments, multiword tokens and empty nodes, each with the number of words before it.
+    other_lines: list[tuple[int, str]]
+    source: str = "<input>"
+    first_line: int = 1
+
+    def __len__(self) -> int:
+        return len(self.words)
+
+    def __str__(self) -> str:
+        lines = ["\t".join(word) for word in self.words]
+        for position, line in reversed(self.other_lines):
+            lines.insert(position, line)
+        return "\n".join(lines) + "\n\n"
+
+    @property
+    def forms(self) -> list[str]:
+        return [word.form for word in self.words]
+
+    @property
+    def labels(self) -> list[str]:
+        return [word.deprel.strip() for word in self.words]
+
+    @property
+    def heads(self) -> list[int]:
+        """`heads[i]` is the head of word `i + 1`, and 0 is the root."""
+        heads = [word.head.strip() for word in self.words]
+        for number, head in enumerate(heads, 1):
+            if not (head.isdecimal() and len(head) < 10):
+                raise self.error(f"HEAD is {head!r}, not a word number", number)
+            if int(head) > len(heads):
+                raise self.error(f"head {head} in a sentence of {len(heads)} words", number)
+        return list(map(int, heads))
+
+    def comment(self, key: str) -> str | None:
+        """The value in a `# key = value` line."""
+        for _, line in self.other_lines:
+            name, _, value = line.partition("=")
+            if line.startswith("#") and name[1:].strip() == key:
+                return value.strip()
+        return None
+
+    def with_tree(self, heads: Iterable[int], labels: Iterable[str]) -> "Sentence":
+        """A copy in which only HEAD and DEPREL differ."""
+        words = [
+            Word(*word[:6], str(head), label, *word[8:])
+            for word, head, label in zip(self.words, heads, labels, strict=True)
+        ]
+        return replace(self, words=words)
+
+    def error(self, cause: str, word: int = 1) -> ArclabError:
+        """An error that names the file and the line of a word, counted from 1."""
+        above = word - 1 + sum(position < word for position, _ in self.other_lines)
+        return ArclabError(f"{self.source}, line {self.first_line + above}: {cause}")
