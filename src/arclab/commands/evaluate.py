@@ -1,0 +1,40 @@
+"""Score predicted trees against gold trees."""
+
+from argparse import ArgumentParser, Namespace
+
+from arclab.data import Sentence, read
+from arclab.data.trees import check_tree
+from arclab.errors import ArclabError
+from arclab.evaluation import score
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("gold", metavar="GOLD", help="a CoNLL-U file with the right trees")
+    parser.add_argument("predicted", metavar="PREDICTED", help="the same text, parsed; - for stdin")
+    parser.add_argument(
+        "--no-punctuation",
+        dest="punctuation",
+        action="store_false",
+        help="leave out words whose gold tag is punctuation",
+    )
+    parser.add_argument(
+        "--multiple-roots", action="store_true", help="accept sentences with several roots"
+    )
+
+
+def main(args: Namespace) -> None:
+    if args.gold == args.predicted == "-":
+        raise ArclabError("only one of the two files can be standard input")
+    gold = _read_trees(args.gold, args.multiple_roots)
+    predicted = _read_trees(args.predicted, args.multiple_roots)
+    scores = score(gold, predicted, args.punctuation)
+    print(f"UAS   {scores.uas:6.2f}\nLAS   {scores.las:6.2f}\nExact {scores.exact:6.2f}")
+
+
+def _read_trees(path: str, multiple_roots: bool) -> list[Sentence]:
+    sentences = list(read(path))
+    if not sentences:
+        raise ArclabError(f"{path}: it has no sentences")
+    for sentence in sentences:
+        check_tree(sentence, single_root=not multiple_roots, remedy="--multiple-roots")
+    return sentences
