@@ -41,6 +41,12 @@ class Sentence:
             lines.insert(position, line)
         return "\n".join(lines) + "\n\n"
 
+    def _repr_svg_(self) -> str:
+        """Jupyter shows a sentence as its tree."""
+        from arclab.report.drawing import draw  # here, since that module imports this one
+
+        return draw(self)
+
     @property
     def forms(self) -> list[str]:
         return [word.form for word in self.words]

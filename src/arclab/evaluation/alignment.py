@@ -3,7 +3,7 @@
 import unicodedata
 from collections import deque
 from collections.abc import Iterator, Sequence
-from os.path import commonprefix
+from itertools import zip_longest
 from typing import NamedTuple
 
 from arclab.data import Sentence
@@ -27,7 +27,7 @@ def align(gold: Sequence[Sentence], predicted: Sequence[Sentence]) -> dict[int, 
     gold_text, gold_words = _place(gold)
     text, words = _place(predicted)
     if text != gold_text:
-        at = len(commonprefix([text, gold_text]))
+        at = next(i for i, (a, b) in enumerate(zip_longest(text, gold_text)) if a != b)
         raise ArclabError(
             f"the texts differ: {_excerpt(gold, gold_text, gold_words, at, 'gold')}, "
             f"but {_excerpt(predicted, text, words, at, 'predicted')}"
@@ -48,8 +48,9 @@ def _place(sentences: Sequence[Sentence]) -> tuple[str, deque[_Placed]]:
                 token, multiword_end = multiwords.get(number, (form, 0))
                 tokens.append(_without_spaces(token))
                 start, end = end, end + len(tokens[-1])
-            folded = _without_spaces(form).lower()
-            words.append(_Placed(len(words), folded, start, end, number <= multiword_end))
+            in_multiword = number <= multiword_end
+            spelling = form if in_multiword else tokens[-1]
+            words.append(_Placed(len(words), spelling.lower(), start, end, in_multiword))
     return "".join(tokens), words
 
 

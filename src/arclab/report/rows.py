@@ -1,0 +1,108 @@
+"""The rows of a report: one for each setting on each treebank, with its seeds pooled."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import numpy as np
+
+from arclab.evaluation import Scores
+from arclab.evaluation.analysis import Gold, Prediction
+from arclab.evaluation.significance import Reduction, error_reduction, holm, mean_reduction
+from arclab.tracking.records import Record
+
+METRICS = ("uas", "las")
+COSTS = ("train_seconds", "parse_words_per_second")
+
+
+class MarkedRun(NamedTuple):
+    record: Record
+    prediction: Prediction
+
+
+class Spread(NamedTuple):
+    """Over seeds. One seed has no deviation."""
+
+    mean: float
+    deviation: float | None
+
+
+@dataclass
+class Row:
+    name: str
+    is_baseline: bool
+    seeds: int
+    scores: dict[str, Spread]  # "uas", "las" and "exact"
+    costs: dict[str, float]  # the mean of those COSTS that every run logged
+    runs: dict[int, MarkedRun] = field(default_factory=dict)  # by seed; a row of means has none
+    reductions: dict[str, Reduction] = field(default_factory=dict)  # by metric
+    p_values: dict[str, float] = field(default_factory=dict)  # corrected, by metric
+    single_seed: bool = False  # on either side of its comparison
+
+    @property
+    def predictions(self) -> list[Prediction]:
+        return [run.prediction for run in self.runs.values()]
+
+
+def pooled_row(name: str, is_baseline: bool, runs: dict[int, MarkedRun], gold: Gold) -> Row:
+    scores = np.array([gold.scores(run.prediction) for run in runs.values()])
+    spreads = {
+        metric: Spread(float(values.mean()), float(values.std(ddof=1)) if len(runs) > 1 else None)
+        for metric, values in zip(Scores._fields, scores.T, strict=True)
+    }
+    costs = _mean_costs([run.record.metrics for run in runs.values()])
+    return Row(name, is_baseline, len(runs), spreads, costs, runs, single_seed=len(runs) == 1)
+
+
+def compare_with_baseline(row: Row, baseline: Row, gold: Gold) -> None:
+    row.single_seed |= baseline.single_seed
+    for metric in METRICS:
+        before, after = (
+            {seed: gold.errors(run.prediction, metric) for seed, run in side.runs.items()}
+            for side in (baseline, row)
+        )
+        if reduction := error_reduction(before, after):
+            row.reductions[metric] = reduction
+
+
+def mean_row(rows: Sequence[Row]) -> Row:
+    """One setting's mean over treebanks, each with the same weight."""
+    return Row(
+        rows[0].name,
+        rows[0].is_baseline,
+        min(row.seeds for row in rows),
+        {metric: _mean_spread([row.scores[metric] for row in rows]) for metric in Scores._fields},
+        _mean_costs([row.costs for row in rows]),
+        reductions={
+            metric: mean_reduction([row.reductions[metric] for row in rows])
+            for metric in METRICS
+            if all(metric in row.reductions for row in rows)
+        },
+        single_seed=any(row.single_seed for row in rows),
+    )
+
+
+def add_p_values(rows: Sequence[Row]) -> None:
+    """Correct each metric's p-values for all its comparisons among these rows."""
+    for metric in METRICS:
+        compared = [row for row in rows if metric in row.reductions]
+        corrected = holm([row.reductions[metric].p_value for row in compared])
+        for row, p_value in zip(compared, corrected, strict=True):
+            row.p_values[metric] = p_value
+
+
+def _mean_costs(logged: Sequence[dict[str, float]]) -> dict[str, float]:
+    return {
+        cost: float(np.mean([each[cost] for each in logged]))
+        for cost in COSTS
+        if all(cost in each for each in logged)
+    }
+
+
+def _mean_spread(spreads: Sequence[Spread]) -> Spread:
+    """The deviation is that of the mean, if seeds act independently on each treebank."""
+    mean = float(np.mean([spread.mean for spread in spreads]))
+    deviations = [spread.deviation for spread in spreads if spread.deviation is not None]
+    if len(deviations) < len(spreads):
+        return Spread(mean, None)
+    return Spread(mean, float(np.linalg.norm(deviations)) / len(spreads))

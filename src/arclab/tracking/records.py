@@ -1,0 +1,170 @@
+"""Reading runs back from MLflow. Nothing here looks at the folder in which a run was made."""
+
+import json
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from mlflow import MlflowClient
+from mlflow.entities import Run
+from mlflow.exceptions import MlflowException
+
+from arclab.data import Sentence, read
+from arclab.errors import ArclabError
+from arclab.tracking import client
+
+PAGE_SIZE = 500
+
+
+@dataclass(frozen=True)
+class Record:
+    """What MLflow holds about one run."""
+
+    id: str
+    name: str
+    status: str
+    start_time: int
+    job: int
+    params: dict[str, str]
+    tags: dict[str, str]
+    metrics: dict[str, float]
+    store: MlflowClient = field(repr=False, compare=False)
+
+    def predictions(self, split: str) -> str:
+        with self._downloaded(f"{split}.conllu") as path:
+            return path.read_text(encoding="utf-8", errors="replace")
+
+    def gold(self, split: str) -> list[Sentence]:
+        with self._downloaded(f"gold/{split}.conllu.gz") as path:
+            return list(read(path))
+
+    def curve(self, metric: str) -> dict[int, float]:
+        """A metric's value after each epoch."""
+        with _explained(f"read {metric}"):
+            history = self.store.get_metric_history(self.id, metric)
+        return {point.step: point.value for point in sorted(history, key=lambda p: p.timestamp)}
+
+    @contextmanager
+    def _downloaded(self, artifact: str) -> Iterator[Path]:
+        with TemporaryDirectory() as folder, _explained(f"read the artifact {artifact}"):
+            yield Path(self.store.download_artifacts(self.id, artifact, folder))
+
+
+@dataclass(frozen=True)
+class Selection:
+    """Runs to compare, and how their sweep asked for them to be reported."""
+
+    title: str
+    records: list[Record]
+    baseline: Sequence[str] = ()
+    split: str = "dev"
+
+
+def select_runs(ids: Sequence[str]) -> Selection:
+    """The runs with these ids, in this order. A sweep's id stands for all its jobs."""
+    store = client()
+    runs = [_get(store, run_id) for run_id in dict.fromkeys(ids)]
+    if len(runs) == 1 and _kind(runs[0]) == "sweep":
+        tags = runs[0].data.tags
+        baseline = json.loads(tags.get("arclab.baseline", "[]"))
+        split = tags.get("arclab.split", "dev")
+        return Selection(runs[0].info.run_name, _jobs(store, runs[0]), baseline, split)
+    records = {
+        record.id: record
+        for run in runs
+        for record in (_jobs(store, run) if _kind(run) == "sweep" else [_record(store, run)])
+    }
+    numbered = [replace(record, job=job) for job, record in enumerate(records.values())]
+    return Selection("Chosen runs", numbered)
+
+
+def select_experiment(name: str) -> Selection:
+    """Every run of an MLflow experiment."""
+    store = client()
+    with _explained("find the experiment"):
+        experiment = store.get_experiment_by_name(name)
+    if experiment is None:
+        names = ", ".join(sorted(_experiments(store)))
+        raise ArclabError(f"MLflow has no experiment {name!r}; it has: {names}")
+    runs = _search(store, [experiment.experiment_id], "tags.`arclab.kind` = 'run'")
+    return Selection(f"Experiment {name}", [_record(store, run) for run in runs])
+
+
+def select_latest_sweep() -> Selection:
+    store = client()
+    sweeps = _search(store, list(_experiments(store).values()), "tags.`arclab.kind` = 'sweep'")
+    latest = next(sweeps, None)
+    if latest is None:
+        raise ArclabError(
+            "MLflow has no sweep; run this in the folder where you ran one, "
+            "set MLFLOW_TRACKING_URI, or name runs or an --experiment"
+        )
+    return select_runs([latest.info.run_id])
+
+
+def attach(run_id: str, folder: Path) -> None:
+    """Add a folder's files to a run's artifacts."""
+    with _explained("store the report"):
+        client().log_artifacts(run_id, str(folder))
+
+
+def _jobs(store: MlflowClient, sweep: Run) -> list[Record]:
+    """A sweep's children, and the earlier runs that stand in for the jobs that it skipped."""
+    is_child = f"tags.`mlflow.parentRunId` = '{sweep.info.run_id}'"
+    children = _search(store, list(_experiments(store).values()), is_child)
+    records = [_record(store, run) for run in children]
+    for job, run_id in json.loads(sweep.data.tags.get("arclab.reused", "{}")).items():
+        records.append(replace(_record(store, _get(store, run_id)), job=int(job)))
+    return sorted(records, key=lambda record: record.job)
+
+
+def _record(store: MlflowClient, run: Run) -> Record:
+    info, data = run.info, run.data
+    if _kind(run) != "run":
+        raise ArclabError(f"run {info.run_id} was not made by arclab")
+    job = int(data.tags.get("arclab.job", 0))
+    about = (info.run_id, info.run_name, info.status, info.start_time, job)
+    return Record(*about, data.params, data.tags, data.metrics, store)
+
+
+def _kind(run: Run) -> str | None:
+    return run.data.tags.get("arclab.kind")
+
+
+def _get(store: MlflowClient, run_id: str) -> Run:
+    with _explained(f"read run {run_id}"):
+        return store.get_run(run_id)
+
+
+def _search(store: MlflowClient, experiment_ids: list[str], condition: str) -> Iterator[Run]:
+    """Every match, newest first."""
+    token = None
+    while True:
+        with _explained("search the runs"):
+            page = store.search_runs(
+                experiment_ids, condition, max_results=PAGE_SIZE, page_token=token
+            )
+        yield from page
+        if not (token := page.token):
+            return
+
+
+def _experiments(store: MlflowClient) -> dict[str, str]:
+    """The id of every experiment, by name."""
+    ids, token = {}, None
+    while True:
+        with _explained("list the experiments"):
+            page = store.search_experiments(max_results=PAGE_SIZE, page_token=token)
+        ids |= {experiment.name: experiment.experiment_id for experiment in page}
+        if not (token := page.token):
+            return ids
+
+
+@contextmanager
+def _explained(action: str) -> Iterator[None]:
+    try:
+        yield
+    except (MlflowException, OSError) as error:
+        raise ArclabError(f"MLflow cannot {action}: {error}") from error

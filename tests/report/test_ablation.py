@@ -1,0 +1,150 @@
+import pytest
+
+from arclab.errors import ArclabError
+from arclab.report import cells
+
+
+def names(report):
+    return [row.name for row in report.rows]
+
+
+def test_seeds_are_pooled_and_compared_with_the_first_job(make_run, report_of):
+    errors = {"mst": [18, 20, 22], "eisner2": [8, 10, 12]}
+    runs = [
+        make_run(f"decoder={decoder} seed={seed}", count)
+        for decoder, counts in errors.items()
+        for seed, count in enumerate(counts)
+    ]
+    baseline, row = report_of(*reversed(runs)).rows
+    assert (baseline.name, baseline.is_baseline, baseline.reductions) == ("decoder=mst", True, {})
+    assert row.seeds == 3
+    assert not row.single_seed
+    assert row.scores["uas"] == pytest.approx((95, 1))
+    assert row.scores["exact"] == pytest.approx((75, 5))
+    assert [each.value for each in row.reductions.values()] == pytest.approx([50, 50])
+    assert row.costs == {"train_seconds": 6, "parse_words_per_second": 5000}
+
+
+def test_p_values_are_corrected_for_the_number_of_comparisons(make_run, report_of):
+    runs = [make_run(f"decoder={name}", count) for name, count in [("a", 30), ("b", 9), ("c", 29)]]
+    _, best, _ = report_of(*runs).rows
+    assert best.p_values["las"] == 2 * best.reductions["las"].p_value > 0
+
+
+def test_a_repeated_seed_counts_once_and_is_flagged(make_run, report_of):
+    report = report_of(
+        *(make_run("decoder=a", count) for count in (30, 20)),
+        *(make_run(f"decoder=b seed={seed}") for seed in (1, 2)),
+    )
+    baseline, row = report.rows
+    assert (baseline.seeds, baseline.scores["uas"]) == (1, (90, None))
+    assert cells.reduction_cells(row)[0].endswith(cells.SINGLE_SEED)
+    assert "1 older run" in " ".join(cells.notes(report))
+
+
+def test_names_leave_out_what_follows_from_a_choice(make_run, report_of):
+    follows = {"scorer": "siblings", "decoder.order": "2", "tracking.name": "x", "data.root": "y"}
+    report = report_of(make_run("decoder=eisner1"), make_run("decoder=eisner2", params=follows))
+    assert names(report) == ["decoder=eisner1", "decoder=eisner2"]
+
+
+@pytest.mark.parametrize(
+    ("jobs", "expected"),
+    [
+        (["decoder=a learner=b", "decoder=c learner=d"], None),
+        (["data.train_fraction=0.5", "data.train_fraction=1.0"], None),
+        (["seed=1 sweep.x=1", "seed=2 sweep.x=2"], ["decoder=eisner1 learner=mira"]),
+        (["", "learner.c=1"], ["default", "learner.c=1"]),
+        (
+            ["a=1 b=1 c=1 d=1", "a=0 b=0 c=1 d=1", "a=1 b=1 c=0 d=0"],
+            ["baseline", "a=0 b=0", "c=0 d=0"],
+        ),
+    ],
+)
+def test_names(make_run, report_of, jobs, expected):
+    assert names(report_of(*map(make_run, jobs))) == (expected or jobs)
+
+
+def test_a_difference_that_no_override_shows_still_gets_a_row(make_run, report_of):
+    runs = [make_run("", params={"learner.epochs": epochs}) for epochs in ("5", "10")]
+    assert names(report_of(*runs)) == ["learner.epochs=5", "learner.epochs=10"]
+
+
+def test_other_training_files_are_another_setting(make_run, report_of):
+    runs = [make_run(f"data.train={name}", tags={"train_hash": name}) for name in "ab"]
+    assert names(report_of(*runs)) == ["data.train=a", "data.train=b"]
+
+
+@pytest.mark.parametrize("baseline", [["average=false"], ["c=1e-1", "decoder=eisner1"], ["id1"]])
+def test_any_baseline(make_run, report_of, baseline):
+    runs = make_run("average=True c=1", 10), make_run("average=False c=0.1", 20)
+    first, second = report_of(*runs, baseline=baseline).rows
+    assert first.name == "average=False c=0.1"
+    assert second.reductions["uas"].value == pytest.approx(50)
+
+
+def test_an_unknown_baseline_lists_the_choices(make_run, report_of):
+    with pytest.raises(ArclabError, match="decoder=c; the settings are:\n  decoder=a\n  decoder=b"):
+        report_of(make_run("decoder=a"), make_run("decoder=b"), baseline=["decoder=c"])
+
+
+def test_a_failed_baseline_is_listed_and_does_not_lose_the_report(make_run, report_of):
+    failed = make_run("decoder=a", status="FAILED", tags={"error": "out of\nmemory"})
+    report = report_of(failed, make_run("decoder=b"), make_run("decoder=c"), baseline=["decoder=a"])
+    assert names(report) == ["decoder=b", "decoder=c"]
+    assert "decoder=a finished" in report.warnings[0]
+    assert cells.describe(*report.left_out) == "decoder=a (run id0): FAILED: out of memory"
+
+
+def test_damaged_predictions_leave_one_run_out(make_run, report_of):
+    whole, damaged = make_run("seed=1"), make_run("seed=2")
+    damaged.store["predicted"].pop()
+    report = report_of(whole, damaged)
+    assert report.rows[0].seeds == 1
+    assert "195 words" in report.left_out[0].reason
+
+
+def test_without_a_usable_run_there_is_no_report(make_run, report_of):
+    with pytest.raises(ArclabError, match="run0: it has no test scores"):
+        report_of(make_run(""), split="test")
+
+
+@pytest.mark.parametrize(
+    "other",
+    [
+        {"tags": {"dev_hash": "edited"}},
+        {"treebank": "Other"},
+        {"params": {"evaluation.punctuation": "False"}},
+    ],
+)
+def test_runs_scored_differently_are_not_paired(make_run, report_of, other):
+    with pytest.raises(ArclabError, match="cannot pair runs"):
+        report_of(make_run("decoder=a"), make_run("decoder=b", **other))
+
+
+def test_punctuation_is_left_out_as_the_runs_asked(make_run, report_of):
+    runs = [make_run(f"decoder={name} evaluation.punctuation=False") for name in "ab"]
+    row = report_of(*runs).rows[1]
+    assert (row.scores["uas"].mean, row.reductions) == (100, {})
+
+
+def test_several_treebanks_get_a_section_each_and_a_mean(make_run, report_of):
+    errors = {("a", "X"): 20, ("b", "X"): 10, ("c", "X"): 5, ("a", "Y"): 40, ("b", "Y"): 36}
+    report = report_of(
+        *(
+            make_run(f"decoder={decoder} data.treebank={name}", count, treebank=name)
+            for (decoder, name), count in errors.items()
+        )
+    )
+    assert [(name, len(rows)) for name, rows in report.sections] == [
+        ("X", 3),
+        ("Y", 2),
+        ("Mean", 2),
+    ]
+    assert report.means[1].scores["uas"].mean == pytest.approx(88.5)
+    assert report.means[1].reductions["uas"].value == pytest.approx(30)
+
+
+def test_plots_feature_the_baseline_and_the_best(make_run, report_of):
+    report = report_of(*(make_run(f"k={k}", 30 - k) for k in range(12)))
+    assert report.featured == [f"k={k}" for k in (0, 5, 6, 7, 8, 9, 10, 11)]
