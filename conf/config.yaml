@@ -1,0 +1,63 @@
+defaults:
+  - data: sample
+  - decoder: eisner2
+  - scorer: linear
+  - learner: mira
+  - _self_
+  - experiment: null # a file of overrides from experiments/
+
+seed: 1
+
+evaluation:
+  punctuation: true # whether punctuation counts in the scores
+
+tracking:
+  experiment: arclab # MLflow's experiment; MLFLOW_TRACKING_URI chooses the store
+
+sweep:
+  skip_finished: false # reuse finished runs with the same settings, data and code
+  objective: dev_las # the metric that a job returns to a Hydra sweeper
+
+report:
+  baseline: [] # such as ['decoder=eisner1']; by default, the first job's settings
+  split: dev
+
+hydra:
+  job:
+    name: arclab
+  # The microseconds keep runs that start in the same second apart.
+  run:
+    dir: outputs/${now:%Y-%m-%d}/${now:%H-%M-%S-%f}
+  sweep:
+    dir: multirun/${now:%Y-%m-%d}/${now:%H-%M-%S-%f}
+  callbacks:
+    sweep:
+      _target_: arclab.jobs.sweep.SweepCallback
+  # Progress goes to standard error, results to standard output. Libraries only warn.
+  job_logging:
+    formatters:
+      plain: { format: "%(message)s" }
+    handlers:
+      console: { formatter: plain, stream: "ext://sys.stderr" }
+    root: { level: WARNING }
+    loggers:
+      arclab: { level: INFO }
+  hydra_logging:
+    formatters:
+      simple: { format: "%(message)s" }
+    handlers:
+      console: { stream: "ext://sys.stderr" }
+    root: { level: WARNING }
+    loggers:
+      arclab: { level: INFO }
+      hydra: { level: INFO }
+      hydra_plugins: { level: INFO }
+  help:
+    header: |
+      Train a parser, score it and record the run in MLflow.
+
+        arclab run decoder=eisner2 learner=mira
+        arclab run data=ud data.treebank=UD_French-Sequoia
+        arclab run --multirun decoder=eisner1,eisner2 seed=1,2,3
+    footer: |
+      --cfg job shows the config of a command without running it; --hydra-help lists all flags.

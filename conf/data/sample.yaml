@@ -1,0 +1,3 @@
+# A small model-labelled English treebank that comes with arclab.
+_target_: arclab.data.treebanks.Sample
+train_fraction: 1.0

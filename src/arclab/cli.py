@@ -1,0 +1,53 @@
+"""The `arclab` command."""
+
+import atexit
+import gc
+import os
+import signal
+import sys
+from argparse import ArgumentParser
+from collections.abc import Sequence
+
+from arclab.commands import compare, evaluate, parse, run, show
+from arclab.errors import ArclabError
+from arclab.signals import Terminated, raising_on_sigterm
+
+COMMANDS = {"run": run, "parse": parse, "evaluate": evaluate, "compare": compare, "show": show}
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """Run a command and return its exit status."""
+    args = _parser().parse_args(argv)
+    _collect_garbage_rarely()
+    try:
+        with raising_on_sigterm():
+            COMMANDS[args.command].main(args)
+            sys.stdout.flush()
+    except ArclabError as error:
+        print(f"arclab: {error}", file=sys.stderr)
+        return 1
+    except BrokenPipeError:
+        # Python flushes again at exit, and would complain again.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 128 + signal.SIGPIPE
+    except KeyboardInterrupt as interruption:
+        return 128 + (signal.SIGTERM if isinstance(interruption, Terminated) else signal.SIGINT)
+    return 0
+
+
+def _parser() -> ArgumentParser:
+    parser = ArgumentParser(prog="arclab", description="Dependency-parsing experiments in JAX.")
+    commands = parser.add_subparsers(dest="command", metavar="COMMAND", required=True)
+    for name, command in COMMANDS.items():
+        summary = (command.__doc__ or "").partition("\n")[0]
+        options = getattr(command, "PARSER_OPTIONS", {})
+        command.add_arguments(
+            commands.add_parser(name, help=summary, description=command.__doc__, **options)
+        )
+    return parser
+
+
+def _collect_garbage_rarely() -> None:
+    """Libraries and sentences are millions of lasting objects; rescanning them takes seconds."""
+    gc.set_threshold(200_000)
+    atexit.register(gc.freeze)

@@ -1,0 +1,126 @@
+"""One job: check the config and the data, train, score, save and record."""
+
+import json
+import resource
+import sys
+import time
+from collections.abc import Mapping
+from pathlib import Path
+
+from hydra.core.hydra_config import HydraConfig
+from omegaconf import DictConfig, OmegaConf
+
+from arclab.atomic import replacing
+from arclab.data import write
+from arclab.data.trees import check_tree
+from arclab.evaluation import score
+from arclab.jobs import provenance
+from arclab.jobs.settings import Settings, build, resolve
+from arclab.parser import Parser
+from arclab.tracking.runs import Run
+from arclab.tracking.store import without_passwords
+from arclab.training import train
+
+
+class Job:
+    """A job whose settings and data are sound. Making one trains and records nothing."""
+
+    def __init__(self, config: DictConfig) -> None:
+        hydra = HydraConfig.get()
+        self.folder = Path(hydra.runtime.output_dir)
+        self.config = resolve(config)
+        self.settings = build(Settings, self.config)
+        self.treebank = self.settings.data.load()
+        for sentence in self.treebank.dev + self.treebank.test:
+            single_root = self.settings.decoder.single_root
+            check_tree(sentence, single_root=single_root, remedy="decoder.single_root=false")
+        self.params = provenance.parameters(self.config, hydra.runtime.choices)
+        self.hashes = self.treebank.hashes()
+        self.fingerprint = provenance.fingerprint(self.params, self.hashes)
+
+    def run(self, tags: Mapping[str, str] = {}) -> float:
+        """Do the work, and return the objective."""
+        tags = {
+            "arclab.treebank": self.treebank.name,
+            "arclab.fingerprint": self.fingerprint,
+            **{f"arclab.{split}_hash": digest for split, digest in self.hashes.items()},
+            **tags,
+        }
+        with start_run(self.settings.tracking.experiment, self.params, tags) as run:
+            parser, metrics = self._train(run)
+            parser.save(self.folder / "model")
+            metrics |= self._evaluate(parser)
+            metrics["peak_memory_mb"] = _peak_memory_mb()
+            self._write("metrics.json", json.dumps(metrics, indent=2) + "\n")
+            self._write("config.yaml", without_passwords(OmegaConf.to_yaml(self.config)))
+            run.log(metrics)
+            predictions = [f"{split}.conllu" for split in self.treebank.held_out]
+            run.attach(self.folder, ["model", "gold", *predictions, "metrics.json", "config.yaml"])
+        print(self._summary(metrics, run), flush=True)
+        return metrics[self.settings.sweep.objective]
+
+    def _train(self, run: Run) -> tuple[Parser, dict[str, float]]:
+        settings, start = self.settings, time.perf_counter()
+        parser, facts = train(
+            self.treebank.train,
+            self.treebank.dev,
+            decoder=settings.decoder,
+            scorer=settings.scorer,
+            learner=settings.learner,
+            seed=settings.seed,
+            punctuation=settings.evaluation.punctuation,
+            log=run.log,
+        )
+        return parser, facts | {"train_seconds": time.perf_counter() - start}
+
+    def _evaluate(self, parser: Parser) -> dict[str, float]:
+        metrics = {}
+        for split, gold in self.treebank.held_out.items():
+            predicted = parser.parse(gold)
+            write(predicted, self.folder / f"{split}.conllu")
+            write(gold, self.folder / "gold" / f"{split}.conllu.gz")
+            scores = score(gold, predicted, punctuation=self.settings.evaluation.punctuation)
+            metrics[f"{split}_uas"] = scores.uas
+            metrics[f"{split}_las"] = scores.las
+            metrics[f"{split}_exact"] = scores.exact
+        start = time.perf_counter()
+        parser.parse(self.treebank.dev)  # a second time, so that nothing is compiled
+        seconds = time.perf_counter() - start
+        return metrics | {"parse_words_per_second": sum(map(len, self.treebank.dev)) / seconds}
+
+    def _write(self, name: str, text: str) -> None:
+        with replacing(self.folder / name) as draft:
+            draft.write_text(text, encoding="utf-8")
+
+    def _summary(self, metrics: Mapping[str, float], run: Run) -> str:
+        rows = [
+            f"{split:6}"
+            + "".join(f"{metrics[f'{split}_{name}']:8.2f}" for name in ("uas", "las", "exact"))
+            for split in self.treebank.held_out
+        ]
+        here = Path.cwd()
+        folder = self.folder.relative_to(here) if self.folder.is_relative_to(here) else self.folder
+        lines = [
+            f"\n{'':6}{'UAS':>8}{'LAS':>8}{'exact':>8}",
+            *rows,
+            f"\nTrained in {metrics['train_seconds']:.1f} s; "
+            f"parses {metrics['parse_words_per_second']:,.0f} words/s.",
+            f"Model:   {folder / 'model'}",
+            f"MLflow:  {run.whereabouts()}\n",
+        ]
+        return "\n".join(lines)
+
+
+def start_run(experiment: str, params: Mapping[str, str], tags: Mapping[str, str]) -> Run:
+    """Start the MLflow run of the current Hydra job."""
+    overrides = list(HydraConfig.get().overrides.task)
+    named = ("data", "data.treebank", "decoder", "learner")
+    name = [tags.get("arclab.treebank", params["data"]), params["decoder"], params["learner"]]
+    name += provenance.notable_overrides(overrides, named)
+    about = {"arclab.kind": "run", "arclab.overrides": json.dumps(overrides), "arclab.job": "0"}
+    return Run(experiment, " ".join(name), params, {**about, **provenance.code_tags(), **tags})
+
+
+def _peak_memory_mb() -> float:
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+    return peak / (2**20 if sys.platform == "darwin" else 2**10)  # bytes on macOS, else KiB

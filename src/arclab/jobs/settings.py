@@ -1,0 +1,112 @@
+"""Turning config sections into typed objects, with errors that name the key and the choices."""
+
+import inspect
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, is_dataclass
+from typing import Annotated, Any, Literal, TypeVar, get_type_hints
+
+from hydra.utils import get_class
+from omegaconf import DictConfig, OmegaConf
+from omegaconf.errors import MissingMandatoryValue, OmegaConfBaseException
+from pydantic import ConfigDict, Field, TypeAdapter, ValidationError
+
+from arclab.data.treebanks import Source
+from arclab.errors import ArclabError
+
+T = TypeVar("T")
+# A file or an experiment may be called 2024, which Hydra reads as a number.
+_CONVERSIONS = ConfigDict(coerce_numbers_to_str=True, arbitrary_types_allowed=True)
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    punctuation: bool
+
+
+@dataclass(frozen=True)
+class Tracking:
+    experiment: Annotated[str, Field(min_length=1)]
+
+
+@dataclass(frozen=True)
+class Sweep:
+    skip_finished: bool
+    objective: Literal["dev_las", "dev_uas", "dev_exact", "train_seconds", "parse_words_per_second"]
+
+
+@dataclass(frozen=True)
+class Report:
+    baseline: list[Annotated[str, Field(pattern="^[^=]+=")]]
+    split: Literal["dev", "test"]
+
+
+@dataclass(frozen=True)
+class Settings:
+    """The whole of conf/config.yaml."""
+
+    data: Source
+    decoder: Any
+    scorer: Any
+    learner: Any
+    seed: Annotated[int, Field(ge=0, lt=2**31)]
+    evaluation: Evaluation
+    tracking: Tracking
+    sweep: Sweep
+    report: Report
+
+
+def resolve(config: DictConfig) -> Any:
+    """Plain dictionaries and lists, with every interpolation filled in."""
+    try:
+        return OmegaConf.to_container(config, resolve=True, throw_on_missing=True)
+    except MissingMandatoryValue as error:
+        raise ArclabError(f"{error.full_key} needs a value: add {error.full_key}=...") from error
+    except OmegaConfBaseException as error:
+        raise ArclabError(f"{error.full_key}: {str(error).splitlines()[0]}") from error
+
+
+def build(kind: type[T], values: Mapping[str, Any], prefix: str = "") -> T:
+    """Call `kind` with a config section, once its keys and types fit the annotations.
+
+    Hydra's `instantiate` checks neither, so `learner.average=flase` would count as true.
+    """
+    parameters = inspect.signature(kind).parameters
+    types = get_type_hints(kind, include_extras=True)
+    for key in values.keys() - {*parameters, "_target_"}:
+        raise unknown_setting(f"{prefix}{key}", parameters)
+    arguments = {}
+    for key, parameter in parameters.items():
+        if key in values:
+            arguments[key] = _convert(types.get(key, Any), values[key], prefix + key)
+        elif parameter.default is parameter.empty:
+            raise ArclabError(f"the config lacks {prefix}{key}")
+    return kind(**arguments)
+
+
+def unknown_setting(key: str, choices: Iterable[str]) -> ArclabError:
+    valid = ", ".join(choice for choice in choices if choice not in ("_target_", "hydra"))
+    return ArclabError(f"there is no setting {key}; choose from {valid}")
+
+
+def _convert(kind: Any, value: Any, key: str) -> Any:
+    if isinstance(value, dict) and "_target_" in value:
+        try:
+            kind = get_class(value["_target_"])
+        except (ImportError, ValueError) as error:
+            raise ArclabError(f"{key}._target_: {str(error).splitlines()[0]}") from error
+        return build(kind, value, f"{key}.")
+    if isinstance(kind, type) and is_dataclass(kind):
+        if not isinstance(value, dict):
+            raise ArclabError(f"{key} is a section, not a value: set {key}.KEY=VALUE")
+        return build(kind, value, f"{key}.")
+    try:
+        return TypeAdapter(kind, config=_CONVERSIONS).validate_python(value)
+    except ValidationError as error:
+        fault = error.errors()[0]
+        advice = {
+            "bool_parsing": "it should be true or false",
+            "list_type": "it should be a list, such as [a,b]",
+            "tuple_type": "it should be a list, such as [a,b]",
+            "string_pattern_mismatch": "each item should be 'key=value'",
+        }.get(fault["type"], fault["msg"].replace("Input", "it", 1))
+        raise ArclabError(f"{key} cannot be {value!r}: {advice}") from error

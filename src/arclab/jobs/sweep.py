@@ -1,0 +1,115 @@
+"""A sweep: one MLflow parent run, a child for each job, and a report at the end."""
+
+import gc
+import json
+import logging
+import math
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from hydra.core.hydra_config import HydraConfig
+from hydra.experimental.callback import Callback
+from omegaconf import DictConfig, OmegaConf
+
+from arclab.commands.compare import report_sweep
+from arclab.errors import ArclabError
+from arclab.jobs import lifetime, provenance
+from arclab.jobs.job import Job, start_run
+from arclab.jobs.settings import Report, Tracking, build, resolve
+from arclab.signals import Terminated
+from arclab.tracking.runs import Run, end_status
+from arclab.tracking.sweeps import reuse_finished, settle_jobs
+
+logger = logging.getLogger(__name__)
+PARENT = "ARCLAB_SWEEP_ID"
+
+
+class SweepCallback(Callback):
+    """Opens the parent run before any job starts, so jobs never race to create the store."""
+
+    def on_multirun_start(self, config: DictConfig, **kwargs: Any) -> None:
+        with lifetime.errors_passing_hydra():
+            parent_id = lifetime.hold_until_command_ends(_parent_run(config))
+        # Every launcher composes each job's config with these overrides, on whatever machine.
+        config.hydra.overrides.hydra.append(f"++hydra.job.env_set.{PARENT}='{parent_id}'")
+
+
+def run_job(config: DictConfig) -> float:
+    """One job's objective. A failure gives NaN: an exception would end the whole sweep."""
+    number = HydraConfig.get().job.num
+    try:
+        return _run_or_reuse(config, HydraConfig.get().job.env_set[PARENT], number)
+    except BrokenPipeError:
+        raise SystemExit(1) from None
+    except Exception as error:
+        logger.error(
+            "Job %d failed: %s", number, error, exc_info=not isinstance(error, ArclabError)
+        )
+    except Terminated:
+        if not lifetime.in_worker():
+            raise
+        logger.error("Job %d was terminated", number)
+    finally:
+        gc.collect()  # free this job's weights before the next one starts
+    return math.nan
+
+
+def _run_or_reuse(config: DictConfig, parent_id: str, number: int) -> float:
+    tags = {"mlflow.parentRunId": parent_id, "arclab.job": str(number)}
+    try:
+        job = Job(config)
+    except Exception:
+        # A job that cannot even start gets a run too, so that the report lists it.
+        unresolved: Any = OmegaConf.to_container(config)
+        params = provenance.parameters(unresolved, HydraConfig.get().runtime.choices)
+        with start_run(str(config.tracking.experiment), params, tags):
+            raise
+    options = job.settings.sweep
+    if options.skip_finished and (earlier := reuse_finished(parent_id, number, job.fingerprint)):
+        logger.info("Skipped: run %s has the same settings, data and code", earlier.info.run_id)
+        return earlier.data.metrics[options.objective]
+    return job.run(tags)
+
+
+@contextmanager
+def _parent_run(config: DictConfig) -> Iterator[str]:
+    with _start_parent(config) as parent:
+        try:
+            yield parent.id
+        except BaseException as error:
+            statuses = settle_jobs(parent, end_status(error))
+            if statuses["FINISHED"]:
+                if isinstance(error, Exception):  # such as a worker that ran out of memory
+                    _report(parent)
+                logger.warning("To go on, run the same command with sweep.skip_finished=true")
+            raise
+        statuses = settle_jobs(parent, "FAILED")
+        if statuses["FINISHED"]:
+            _report(parent)
+        if failed := statuses.total() - statuses["FINISHED"]:
+            raise ArclabError(f"{failed} of {statuses.total()} jobs failed")
+
+
+def _start_parent(config: DictConfig) -> Run:
+    tracking = build(Tracking, resolve(config.tracking), "tracking.")
+    report = build(Report, resolve(config.report), "report.")
+    overrides = list(config.hydra.overrides.task)
+    title = config.hydra.runtime.choices.get("experiment") or "sweep"
+    tags = {
+        "arclab.kind": "sweep",
+        "arclab.overrides": json.dumps(overrides),
+        "arclab.split": report.split,
+        **({"arclab.baseline": json.dumps(report.baseline)} if report.baseline else {}),
+        **provenance.code_tags(),
+    }
+    name = " ".join([title, *provenance.notable_overrides(overrides)])
+    return Run(tracking.experiment, name, {}, tags)
+
+
+def _report(parent: Run) -> None:
+    try:
+        report_sweep(parent.id)
+    except ArclabError as error:
+        logger.warning("No report: %s", error)
+    print(f"\nMLflow:  {parent.whereabouts()}", flush=True)

@@ -1,0 +1,53 @@
+"""What a sweep's parent run knows of its jobs."""
+
+import json
+from collections import Counter
+from collections.abc import Iterator
+
+from mlflow import entities
+
+from arclab.tracking.runs import Run
+from arclab.tracking.store import client, explained
+
+REUSED = "arclab.reused"
+
+
+def reuse_finished(parent_id: str, job: int, fingerprint: str) -> entities.Run | None:
+    """Find a finished run with this fingerprint in the same experiment, to stand in for `job`."""
+    store = client()
+    with explained("MLflow cannot look for finished runs"):
+        experiment_id = store.get_run(parent_id).info.experiment_id
+        same = f"tags.`arclab.fingerprint` = '{fingerprint}' AND attributes.status = 'FINISHED'"
+        for run in store.search_runs([experiment_id], same, max_results=1):
+            # A tag for each job, because jobs that run at once would overwrite a shared one.
+            store.set_tag(parent_id, f"{REUSED}.{job}", run.info.run_id)
+            return run
+    return None
+
+
+def settle_jobs(parent: Run, status_of_unfinished: str) -> Counter[str]:
+    """Complete the record once no job is awaited, and count the jobs by status."""
+    with explained("MLflow cannot complete the sweep's record"):
+        reused = {
+            key.removeprefix(f"{REUSED}."): run_id
+            for key, run_id in parent.store.get_run(parent.id).data.tags.items()
+            if key.startswith(f"{REUSED}.")
+        }
+        parent.store.set_tag(parent.id, REUSED, json.dumps(reused, separators=(",", ":")))
+        statuses = Counter({"FINISHED": len(reused)})
+        for child in list(_children(parent)):
+            status = child.info.status
+            if status == "RUNNING":  # its process died without a word
+                status = status_of_unfinished
+                parent.store.set_terminated(child.info.run_id, status)
+            statuses[status] += 1
+    return statuses
+
+
+def _children(parent: Run) -> Iterator[entities.Run]:
+    is_child, token = f"tags.`mlflow.parentRunId` = '{parent.id}'", None
+    while True:
+        page = parent.store.search_runs([parent.experiment_id], is_child, page_token=token)
+        yield from page
+        if not (token := page.token):
+            return
