@@ -3,11 +3,10 @@
 import itertools
 import json
 import random
-from pathlib import Path
 
 import pytest
 
-from arclab.data import Sentence, Word, write
+from arclab.data import Sentence, Word
 from arclab.report.ablation import build_report
 from arclab.tracking.records import Record, Selection
 
@@ -53,7 +52,7 @@ def make_run():
         metrics = dict.fromkeys(["dev_uas", "parser/dev_uas", "labeller/dev_las"], 100 - errors / 2)
         metrics |= {"train_seconds": 2.0 + job, "parse_words_per_second": 5000.0}
         return StoredInMemory(
-            f"id{job}", f"run{job}", status, job, job, params, tags, metrics, trees
+            f"id{job}", f"run{job}", status, job, job, params, tags, metrics, "", trees
         )
 
     return make
@@ -62,23 +61,3 @@ def make_run():
 @pytest.fixture
 def report_of():
     return lambda *runs, **options: build_report(Selection("Title", list(runs), **options))
-
-
-@pytest.fixture
-def log_run():
-    """Put a made-up run into a real MLflow store."""
-
-    def log(store, run, parent):
-        tags = run.tags | {"mlflow.parentRunId": parent.info.run_id}
-        run_id = store.create_run(parent.info.experiment_id, tags=tags).info.run_id
-        for key, value in run.params.items():
-            store.log_param(run_id, key, value)
-        for key, value in run.metrics.items():
-            store.log_metric(run_id, key, value, step=1)
-        write(run.store["gold"], "staged/gold/dev.conllu.gz")
-        write(run.store["predicted"], "staged/dev.conllu")
-        store.log_artifacts(run_id, str(Path("staged")))
-        store.set_terminated(run_id, run.status)
-        return run_id
-
-    return log

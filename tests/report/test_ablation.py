@@ -2,6 +2,7 @@ import pytest
 
 from arclab.errors import ArclabError
 from arclab.report import cells
+from arclab.report.settings import differing_keys
 
 
 def names(report):
@@ -52,7 +53,6 @@ def test_names_leave_out_what_follows_from_a_choice(make_run, report_of):
     ("jobs", "expected"),
     [
         (["decoder=a learner=b", "decoder=c learner=d"], None),
-        (["data.train_fraction=0.5", "data.train_fraction=1.0"], None),
         (["seed=1 sweep.x=1", "seed=2 sweep.x=2"], ["decoder=eisner1 learner=mira"]),
         (["", "learner.c=1"], ["default", "learner.c=1"]),
         (
@@ -70,9 +70,11 @@ def test_a_difference_that_no_override_shows_still_gets_a_row(make_run, report_o
     assert names(report_of(*runs)) == ["learner.epochs=5", "learner.epochs=10"]
 
 
-def test_other_training_files_are_another_setting(make_run, report_of):
-    runs = [make_run(f"data.train={name}", tags={"train_hash": name}) for name in "ab"]
-    assert names(report_of(*runs)) == ["data.train=a", "data.train=b"]
+@pytest.mark.parametrize("key", ["data.train", "data.train_fraction"])
+def test_other_training_data_is_another_setting(make_run, report_of, key):
+    report = report_of(*(make_run(f"{key}={n}", tags={"train_hash": n}) for n in "12"))
+    assert names(report) == [f"{key}=1", f"{key}=2"]
+    assert differing_keys(list(report.settings.values())) == [key]
 
 
 @pytest.mark.parametrize("baseline", [["average=false"], ["c=1e-1", "decoder=eisner1"], ["id1"]])

@@ -151,7 +151,8 @@ def _by_treebank(records: Sequence[Record], split: str) -> dict[str, list[Record
 
 def _setting_among(record: Record, peers: Sequence[Record]) -> Setting:
     """Where runs on one treebank learnt from different files, that is a setting too."""
-    tag = "arclab.train_hash"
+    tag, fraction = "arclab.train_hash", "data.train_fraction"
+    peers = [peer for peer in peers if peer.params.get(fraction) == record.params.get(fraction)]
     others = [peer for peer in peers if peer.tags[tag] != record.tags[tag]]
     if not others:
         return setting_of(record)

@@ -6,13 +6,12 @@ from contextlib import suppress
 
 import yaml
 
+from arclab.jobs.provenance import BOOKKEEPING, LOCATIONS
 from arclab.tracking.records import Record
 
 Setting = frozenset[tuple[str, str]]
 
-_BOOKKEEPING = ("tracking.", "report.", "sweep.")
-_TREEBANK_KEYS = ("name", "treebank", "release", "root", "url", "train", "dev", "test")
-_NOT_SETTINGS = {"seed", "data", *(f"data.{key}" for key in _TREEBANK_KEYS)}
+_NOT_SETTINGS = {"seed", "data", "data.treebank", "data.release", *LOCATIONS}
 _MOST_KEYS_IN_A_NAME = 3
 
 
@@ -21,7 +20,7 @@ def setting_of(record: Record) -> Setting:
     return frozenset(
         (key, value)
         for key, value in record.params.items()
-        if key not in _NOT_SETTINGS and not key.startswith(_BOOKKEEPING)
+        if key not in _NOT_SETTINGS and not key.startswith(BOOKKEEPING)
     )
 
 
@@ -70,11 +69,11 @@ def _meets(record: Record, condition: str) -> bool:
 
 
 def _parsed(value: str) -> object:
-    """MLflow holds Python's spelling of a value (`False`), and users type YAML's (`false`)."""
+    """So that the spelling does not matter: `1e-1` is `0.1`, and `False` is `false`."""
     with suppress(ValueError):
         return float(value)
     with suppress(yaml.YAMLError):
-        return None if value == "None" else yaml.safe_load(value)
+        return yaml.safe_load(value)
     return value
 
 

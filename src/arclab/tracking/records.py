@@ -1,21 +1,26 @@
 """Reading runs back from MLflow. Nothing here looks at the folder in which a run was made."""
 
 import json
-from collections.abc import Iterator, Sequence
+import os
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Any
 
 from mlflow import MlflowClient
+from mlflow.artifacts import download_artifacts
 from mlflow.entities import Run
-from mlflow.exceptions import MlflowException
 
 from arclab.data import Sentence, read
 from arclab.errors import ArclabError
-from arclab.tracking import client
+from arclab.tracking.store import client, explained
+from arclab.tracking.sweeps import REUSED
 
 PAGE_SIZE = 500
+os.environ.setdefault("MLFLOW_ENABLE_ARTIFACTS_PROGRESS_BAR", "false")  # it draws one for each file
 
 
 @dataclass(frozen=True)
@@ -30,6 +35,7 @@ class Record:
     params: dict[str, str]
     tags: dict[str, str]
     metrics: dict[str, float]
+    artifact_uri: str
     store: MlflowClient = field(repr=False, compare=False)
 
     def predictions(self, split: str) -> str:
@@ -42,14 +48,21 @@ class Record:
 
     def curve(self, metric: str) -> dict[int, float]:
         """A metric's value after each epoch."""
-        with _explained(f"read {metric}"):
+        with explained(f"MLflow cannot read {metric}"):
             history = self.store.get_metric_history(self.id, metric)
         return {point.step: point.value for point in sorted(history, key=lambda p: p.timestamp)}
 
     @contextmanager
     def _downloaded(self, artifact: str) -> Iterator[Path]:
-        with TemporaryDirectory() as folder, _explained(f"read the artifact {artifact}"):
-            yield Path(self.store.download_artifacts(self.id, artifact, folder))
+        with (
+            TemporaryDirectory() as folder,
+            explained(f"MLflow cannot read the artifact {artifact}"),
+        ):
+            # By address: given the run's id, MLflow would look the run up twice for every file.
+            uri = f"{self.artifact_uri}/{artifact}"
+            yield Path(
+                download_artifacts(uri, dst_path=folder, tracking_uri=self.store.tracking_uri)
+            )
 
 
 @dataclass(frozen=True)
@@ -83,7 +96,7 @@ def select_runs(ids: Sequence[str]) -> Selection:
 def select_experiment(name: str) -> Selection:
     """Every run of an MLflow experiment."""
     store = client()
-    with _explained("find the experiment"):
+    with explained("MLflow cannot find the experiment"):
         experiment = store.get_experiment_by_name(name)
     if experiment is None:
         names = ", ".join(sorted(_experiments(store)))
@@ -106,7 +119,7 @@ def select_latest_sweep() -> Selection:
 
 def attach(run_id: str, folder: Path) -> None:
     """Add a folder's files to a run's artifacts."""
-    with _explained("store the report"):
+    with explained("MLflow cannot store the report"):
         client().log_artifacts(run_id, str(folder))
 
 
@@ -115,7 +128,7 @@ def _jobs(store: MlflowClient, sweep: Run) -> list[Record]:
     is_child = f"tags.`mlflow.parentRunId` = '{sweep.info.run_id}'"
     children = _search(store, list(_experiments(store).values()), is_child)
     records = [_record(store, run) for run in children]
-    for job, run_id in json.loads(sweep.data.tags.get("arclab.reused", "{}")).items():
+    for job, run_id in json.loads(sweep.data.tags.get(REUSED, "{}")).items():
         records.append(replace(_record(store, _get(store, run_id)), job=int(job)))
     return sorted(records, key=lambda record: record.job)
 
@@ -126,7 +139,7 @@ def _record(store: MlflowClient, run: Run) -> Record:
         raise ArclabError(f"run {info.run_id} was not made by arclab")
     job = int(data.tags.get("arclab.job", 0))
     about = (info.run_id, info.run_name, info.status, info.start_time, job)
-    return Record(*about, data.params, data.tags, data.metrics, store)
+    return Record(*about, data.params, data.tags, data.metrics, info.artifact_uri, store)
 
 
 def _kind(run: Run) -> str | None:
@@ -134,37 +147,25 @@ def _kind(run: Run) -> str | None:
 
 
 def _get(store: MlflowClient, run_id: str) -> Run:
-    with _explained(f"read run {run_id}"):
+    with explained(f"MLflow cannot read run {run_id}"):
         return store.get_run(run_id)
 
 
 def _search(store: MlflowClient, experiment_ids: list[str], condition: str) -> Iterator[Run]:
     """Every match, newest first."""
-    token = None
-    while True:
-        with _explained("search the runs"):
-            page = store.search_runs(
-                experiment_ids, condition, max_results=PAGE_SIZE, page_token=token
-            )
-        yield from page
-        if not (token := page.token):
-            return
+    return _all_pages(partial(store.search_runs, experiment_ids, condition))
 
 
 def _experiments(store: MlflowClient) -> dict[str, str]:
     """The id of every experiment, by name."""
-    ids, token = {}, None
+    return {each.name: each.experiment_id for each in _all_pages(store.search_experiments)}
+
+
+def _all_pages(search: Callable[..., Any]) -> Iterator[Any]:
+    token = None
     while True:
-        with _explained("list the experiments"):
-            page = store.search_experiments(max_results=PAGE_SIZE, page_token=token)
-        ids |= {experiment.name: experiment.experiment_id for experiment in page}
+        with explained("MLflow cannot search its store"):
+            page = search(max_results=PAGE_SIZE, page_token=token)
+        yield from page
         if not (token := page.token):
-            return ids
-
-
-@contextmanager
-def _explained(action: str) -> Iterator[None]:
-    try:
-        yield
-    except (MlflowException, OSError) as error:
-        raise ArclabError(f"MLflow cannot {action}: {error}") from error
+            return
