@@ -1,7 +1,10 @@
 """Settings that keep the tests repeatable, and away from the user's own cache and runs."""
 
+import logging
 import os
+import socket
 from pathlib import Path
+from unittest import mock
 
 import pytest
 from hypothesis import settings
@@ -30,3 +33,25 @@ def treebanks():
     if not os.environ.get("ARCLAB_TREEBANKS"):
         pytest.skip("set ARCLAB_TREEBANKS to a folder of UD treebanks")
     return Path(os.environ["ARCLAB_TREEBANKS"])
+
+
+@pytest.fixture(autouse=True)
+def _undo_what_a_run_configures():
+    """Hydra points logging at this test's streams, and a login in a URI moves to variables."""
+    root, ours = logging.getLogger(), logging.getLogger("arclab")
+    handlers, levels = root.handlers[:], (root.level, ours.level)
+    with mock.patch.dict(os.environ):
+        yield
+    for handler in set(root.handlers) - set(handlers):
+        handler.close()
+    root.handlers[:] = handlers
+    root.setLevel(levels[0])
+    ours.setLevel(levels[1])
+
+
+@pytest.fixture
+def unused_port():
+    """A loopback port that is reserved for this test, and refuses connections."""
+    with socket.socket() as reserved:
+        reserved.bind(("127.0.0.1", 0))
+        yield reserved.getsockname()[1]
