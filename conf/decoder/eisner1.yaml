@@ -1,0 +1,2 @@
+_target_: arclab.decoders.Eisner1
+single_root: true

@@ -1,0 +1,2 @@
+_target_: arclab.decoders.Eisner2
+single_root: true

@@ -1,0 +1,2 @@
+_target_: arclab.decoders.Mst
+single_root: true

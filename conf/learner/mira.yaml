@@ -1,0 +1,6 @@
+_target_: arclab.learners.Mira
+epochs: 10
+average: true
+loss: hamming # or no_punctuation
+augment: 1.0 # the search adds this multiple of a tree's loss to its score
+max_step: 1.0 # C, the bound on a step size

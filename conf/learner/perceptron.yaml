@@ -1,0 +1,5 @@
+_target_: arclab.learners.Perceptron
+epochs: 10
+average: true
+loss: hamming # or no_punctuation
+augment: 0.0 # the search adds this multiple of a tree's loss to its score

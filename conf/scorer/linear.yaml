@@ -1,0 +1,5 @@
+_target_: arclab.scorers.Linear
+without: [] # groups of templates to leave out, such as [between,context]
+extra: {} # more templates, by part
+columns: [form, lemma, upos, xpos, feats] # those it may use, where the treebank has them
+bits: 22 # a stage has 2 ** bits weights

@@ -1,0 +1,85 @@
+"""What a model sees of a word: small integers, hashed from its columns with no vocabulary."""
+
+import re
+import unicodedata
+from collections.abc import Callable, Collection, Sequence
+from functools import lru_cache
+from operator import attrgetter
+from zlib import crc32
+
+import numpy as np
+from conllu.parser import parse_dict_value
+from jaxtyping import UInt32
+
+from arclab.data.sentence import Sentence
+
+COLUMNS = ("form", "lemma", "upos", "xpos", "feats")
+TAG_CLASSES = "ADJ ADP ADV AUX CCONJ DET NOUN NUM PART PRON PROPN PUNCT SCONJ SYM VERB X".split()
+
+
+def _shape(form: str) -> str:
+    """`McCoy-2` gives `AaAa-0`."""
+    kinds = (
+        "A" if c.isupper() else "a" if c.isalpha() else "0" if c.isdigit() else c for c in form
+    )
+    return re.sub(r"(.)\1+", r"\1", "".join(kinds))
+
+
+def _word(text: str) -> str:
+    return re.sub(r"\d", "0", text.lower())
+
+
+# Each attribute's column, and the part of it that counts. Any other name is a key of FEATS.
+ATTRIBUTES: dict[str, tuple[str, Callable[[str], str]]] = {
+    "form": ("form", _word),
+    "prefix": ("form", lambda form: _word(form)[:4]),
+    "suffix": ("form", lambda form: _word(form)[-3:]),
+    "shape": ("form", _shape),
+    "lemma": ("lemma", _word),
+    "upos": ("upos", str),
+    "xpos": ("xpos", str),
+    "feats": ("feats", lambda feats: "|".join(sorted(feats.split("|")))),
+}
+
+
+def column_of(attribute: str) -> str:
+    return ATTRIBUTES[attribute][0] if attribute in ATTRIBUTES else "feats"
+
+
+def _value(attribute: str, text: str) -> str:
+    if attribute in ATTRIBUTES:
+        return ATTRIBUTES[attribute][1](text)
+    return (parse_dict_value(text) or {}).get(attribute) or "_"
+
+
+@lru_cache(maxsize=1 << 18)
+def _code(attribute: str, text: str) -> int:
+    """A hash, except that a UD tag gets its class number, so that tags can be counted by class."""
+    value = _value(attribute, unicodedata.normalize("NFC", text).strip())
+    if attribute == "upos" and value in TAG_CLASSES:
+        return len(TAG_CLASSES) + TAG_CLASSES.index(value)
+    return crc32(value.encode())
+
+
+def encode(
+    sentences: Sequence[Sentence], attributes: Sequence[str]
+) -> UInt32[np.ndarray, "words a"]:
+    """One row for each word of each sentence."""
+    words = [word for sentence in sentences for word in sentence.words]
+    codes = np.empty((len(words), len(attributes)), np.uint32)
+    for column in dict.fromkeys(map(column_of, attributes)):
+        types: dict[str, int] = {}
+        rows = np.array(
+            [types.setdefault(t, len(types)) for t in map(attrgetter(column), words)], int
+        )
+        for i, attribute in enumerate(attributes):
+            if column_of(attribute) == column:
+                codes[:, i] = np.array([_code(attribute, text) for text in types], np.uint32)[rows]
+    return codes
+
+
+def present_attributes(sentences: Sequence[Sentence], attributes: Collection[str]) -> set[str]:
+    """Those of the attributes for which some word has a value."""
+    words = [word for sentence in sentences for word in sentence.words]
+    texts = {column: set(map(attrgetter(column), words)) - {"_"} for column in COLUMNS}
+    return {a for a in attributes if any(_value(a, text) != "_" for text in texts[column_of(a)])}

@@ -1,0 +1,7 @@
+"""Learners change a stage's weights from what its search returns."""
+
+from arclab.learners.mira import Mira
+from arclab.learners.online import OnlineLearner
+from arclab.learners.perceptron import Perceptron
+
+__all__ = ["Mira", "OnlineLearner", "Perceptron"]

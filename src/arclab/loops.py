@@ -1,0 +1,96 @@
+"""Textbook loops for JAX.
+
+A loop whose bounds are traced values is compiled once, and does only the work that each
+sentence needs. Arrays keep a fixed size; what lies past a sentence's end is never read.
+"""
+
+from collections.abc import Callable
+from functools import wraps
+from typing import ParamSpec, TypeVar
+
+import jax
+import jax.numpy as jnp
+from jax import Array, lax
+from jax.experimental.xla_metadata import set_xla_metadata
+from jaxtyping import Bool, Int, Shaped
+
+Index = Int[Array, ""] | int
+P = ParamSpec("P")
+T = TypeVar("T")
+
+
+def at(array: Array, *index: Index) -> Array:
+    """`array[index]`, without the cost of allowing for negative indices."""
+    rest = array.shape[len(index) :]
+    start = (*index, *[0] * len(rest))
+    sizes = (*[1] * len(index), *rest)
+    return lax.dynamic_slice(array, start, sizes, allow_negative_indices=False).reshape(rest)
+
+
+def put(array: Array, *index: Index, value: Array | float) -> Array:
+    """`array.at[index].set(value)`, likewise."""
+    rest = array.shape[len(index) :]
+    update = lax.broadcast(jnp.asarray(value, array.dtype), (1,) * len(index))
+    start = (*index, *[0] * len(rest))
+    return lax.dynamic_update_slice(array, update, start, allow_negative_indices=False)
+
+
+def add(array: Array, *index: Index, value: Array | float) -> Array:
+    """`array.at[index].add(value)`, likewise."""
+    return put(array, *index, value=at(array, *index) + value)
+
+
+def when(condition: Bool[Array, ""], change: Callable[[T], T], state: T) -> T:
+    """`change(state) if condition else state`. Unlike `lax.cond`, a loop never copies the state."""
+    return lax.fori_loop(0, condition.astype(int), lambda _, state: change(state), state)
+
+
+def tabulate(entry: Callable[[Array], Array], count: Index, size: int) -> Shaped[Array, "size ..."]:
+    """`[entry(i) for i in range(count)]`, padded with zeros."""
+    entry = jax.jit(entry)  # traced once, for both its shape and its value
+    like = jax.eval_shape(entry, 0)
+    table = jnp.zeros((size, *like.shape), like.dtype)
+    return lax.fori_loop(0, count, lambda i, table: put(table, i, value=entry(i)), table)
+
+
+def maximum(score: Callable[[Array], Array], start: Index, stop: Index) -> Array:
+    """The highest `score(i)` for `i` in `range(start, stop)`, or minus infinity."""
+
+    def compare(i: Array, best: Array) -> Array:
+        value = score(i)
+        return lax.select(value > best, value, best)  # `lax.max` spends time on NaN
+
+    return lax.fori_loop(start, stop, compare, jnp.float32(-jnp.inf))
+
+
+def arg_max(score: Callable[[Array], Array], start: Index, stop: Index) -> tuple[Array, Array]:
+    """The first `i` in `range(start, stop)` with the highest `score(i)`, and that score."""
+
+    def compare(i: Array, best: tuple[Array, Array]) -> tuple[Array, Array]:
+        value = score(i)
+        better = value > best[1]
+        return lax.select(better, i, best[0]), lax.select(better, value, best[1])
+
+    start = jnp.int32(start)
+    return lax.fori_loop(start, stop, compare, (start, jnp.float32(-jnp.inf)))
+
+
+def one_kernel(function: Callable[..., T]) -> Callable[..., T]:
+    """Have XLA compile a function's loops as one piece of machine code, as JAX 0.12 does unasked.
+
+    Older versions dispatch each operation of each iteration, which is many times slower.
+    The function must take every traced array as an argument.
+    """
+    if jax.__version_info__ >= (0, 12):
+        return function
+
+    @jax.jit
+    def kernel(*args: object) -> tuple[T, list[Array]]:
+        # XLA aborts on a kernel with an unused argument, so read an element of each.
+        touched = [at(array, *[0] * array.ndim) for array in jax.tree.leaves(args) if array.size]
+        return function(*args), touched
+
+    def marked(*args: object) -> T:
+        return set_xla_metadata(kernel(*args), xla_cpu_small_call="true", inlineable="false")[0]
+
+    return marked

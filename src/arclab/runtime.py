@@ -1,0 +1,22 @@
+"""How JAX is set up for training and parsing."""
+
+from typing import TypeVar
+
+import jax
+from platformdirs import user_cache_path
+
+T = TypeVar("T")
+
+
+def cache_compilations() -> None:
+    """Keep compiled code between runs, in the user's cache unless JAX has been given a folder."""
+    jax.config.update("jax_persistent_cache_min_compile_time_secs", 0)
+    if jax.config.values["jax_compilation_cache_dir"] is None:
+        jax.config.update("jax_compilation_cache_dir", str(user_cache_path("arclab") / "jax"))
+        # With a limit, JAX also locks the folder against other processes.
+        jax.config.update("jax_compilation_cache_max_size", 1 << 30)
+
+
+def on_cpu(arrays: T) -> T:
+    """Work follows its arrays, and a linear model's loops and look-ups suit only a CPU."""
+    return jax.device_put(arrays, jax.devices("cpu")[0])

@@ -1,0 +1,85 @@
+"""Feature templates: the notation of `templates.yaml`, and the choice of those that apply."""
+
+import re
+from collections.abc import Collection, Iterator
+from functools import cache
+from importlib.resources import files
+from itertools import product
+from typing import NamedTuple
+
+import yaml
+
+from arclab.data.attributes import ATTRIBUTES, column_of
+from arclab.errors import ArclabError
+
+# For each kind of part, the words that its templates may name and the contexts they may add.
+ROLES = {
+    "arc": "hm",
+    "sibling": "hsm",
+    "stop": "hs",
+    "label": "ghsmt",
+    "child": "hmc",
+}
+CONTEXTS = {"arc": ("dist", "between"), "sibling": ("dist",), "stop": ("dist",), "label": ("dist",)}
+REACH = 2  # how far from its word an atom may look
+STAND_INS = {"lemma": "form", "upos": "xpos"}  # for a column that the treebank lacks
+
+_ATOM = re.compile(rf"([a-z])([+-][1-{REACH}])?\.({'|'.join(ATTRIBUTES)}|[A-Z][\w\[\]]*)")
+
+
+class Atom(NamedTuple):
+    role: str
+    offset: int
+    attribute: str
+
+    def __str__(self) -> str:
+        return f"{self.role}{f'{self.offset:+}' if self.offset else ''}.{self.attribute}"
+
+
+class Template(NamedTuple):
+    part: str
+    context: str  # "" is the direction alone
+    atoms: tuple[Atom, ...]
+
+    def __str__(self) -> str:
+        return " ".join([*map(str, self.atoms), self.context]).strip()
+
+
+@cache
+def groups() -> dict[str, dict[str, list[str]]]:
+    """The built-in templates, by group and by part."""
+    return yaml.safe_load(files(__package__).joinpath("templates.yaml").read_text("utf-8"))
+
+
+def parse(part: str, line: str) -> Iterator[Template]:
+    """The templates on one line: `h.{form,lemma} m.upos` is two."""
+    if part not in ROLES:
+        raise ArclabError(f"no part is called {part!r}; choose from {', '.join(ROLES)}")
+    pieces = re.split("[{}]", line)
+    for choice in product(*(p.split(",") if i % 2 else [p] for i, p in enumerate(pieces))):
+        context, atoms = "", set()
+        for term in "".join(choice).split():
+            if term in CONTEXTS.get(part, ()) and not context:
+                context = term
+            elif (match := _ATOM.fullmatch(term)) and match[1] in ROLES[part]:
+                atoms.add(Atom(match[1], int(match[2] or 0), match[3]))
+            else:
+                raise ArclabError(
+                    f"cannot read {term!r} in the {part} template {line!r}: write a word"
+                    f" ({', '.join(ROLES[part])}), a dot, and an attribute"
+                    f" ({', '.join(ATTRIBUTES)}, or a key of FEATS such as Case)"
+                )
+        yield Template(part, context, tuple(sorted(atoms)))
+
+
+def adapt(template: Template, present: Collection[str]) -> Template | None:
+    """The template for a treebank with only the `present` attributes, if it can have one."""
+    atoms = {
+        atom
+        if atom.attribute in present
+        else atom._replace(attribute=STAND_INS.get(atom.attribute, ""))
+        for atom in template.atoms
+    }
+    if all(atom.attribute in present for atom in atoms):
+        return template._replace(atoms=tuple(sorted(atoms)))
+    return None

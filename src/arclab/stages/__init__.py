@@ -1,0 +1,1 @@
+"""A model is a list of stages, each a scorer joined to a search."""
