@@ -67,5 +67,5 @@ def _explained() -> Iterator[None]:
     except (HydraException, OmegaConfBaseException, YAMLError) as error:
         cause = error.__cause__
         if isinstance(cause, ConfigAttributeError) and isinstance(cause.parent_node, DictConfig):
-            raise unknown_setting(cause.full_key, map(str, cause.parent_node)) from error
+            raise unknown_setting(str(cause.full_key), map(str, cause.parent_node)) from error
         raise ArclabError(str(error).strip()) from error
