@@ -111,5 +111,5 @@ def _report(parent: Run) -> None:
     try:
         report_sweep(parent.id)
     except ArclabError as error:
-        logger.warning("No report: %s", error)
+        logger.warning("No report: %s\nMake one with `arclab compare %s ...`.", error, parent.id)
     print(f"\nMLflow:  {parent.whereabouts()}", flush=True)
