@@ -22,7 +22,6 @@ from arclab.data import Sentence, read, write
 from arclab.evaluation import score
 from arclab.tracking.runs import Run
 
-ARCLAB = "import sys, arclab.cli; sys.exit(arclab.cli.main())"
 SEEDS = 4
 EPOCHS = 10
 CONSTANT_PARAMS = {f"scorer.option{number}": "1" for number in range(40)}
@@ -65,7 +64,7 @@ def log_job(job: int, parent: str, name: str, gold: list[Sentence]) -> None:
 
 
 def time_compare(*options: str) -> None:
-    command = [sys.executable, "-c", ARCLAB, "compare", *options]
+    command = [sys.executable, "-m", "arclab", "compare", *options]
     before, start = resource.getrusage(resource.RUSAGE_CHILDREN), time.perf_counter()
     subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
     wall, after = time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN)

@@ -147,6 +147,6 @@ def test_several_treebanks_get_a_section_each_and_a_mean(make_run, report_of):
     assert report.means[1].reductions["uas"].value == pytest.approx(30)
 
 
-def test_plots_feature_the_baseline_and_the_best(make_run, report_of):
-    report = report_of(*(make_run(f"k={k}", 30 - k) for k in range(12)))
+def test_plots_feature_the_baseline_and_the_largest_changes(make_run, report_of):
+    report = report_of(*(make_run(f"k={k}", 20 + k * (-1) ** k) for k in range(12)))
     assert report.featured == [f"k={k}" for k in (0, 5, 6, 7, 8, 9, 10, 11)]

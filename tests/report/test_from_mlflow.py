@@ -65,7 +65,9 @@ def test_a_sweep_of_one_setting_is_printed_and_attached(make_run, capsys):
     assert {"report.html", "table.md", "learning_curves.svg"} <= attached
 
 
-def test_every_format_and_plot_is_saved_on_request(make_run):
+def test_every_format_and_plot_is_saved_on_request(make_run, monkeypatch):
+    Path("notes #1").mkdir()  # in an address, `#` would end the path
+    monkeypatch.chdir("notes #1")
     log_sweep(make_run("k=a"), make_run("k=b"))
     assert main(["compare", "--output", "kept", "--plots", "pdf"]) == 0
     plots = ["error_reduction", "learning_curves", "accuracy_against_time", "error_analysis"]

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
 
@@ -55,57 +55,46 @@ class Report:
 
     @cached_property
     def featured(self) -> list[str]:
-        """The settings that get curves and examples: the baseline, and the best by LAS."""
-        rows = [row for _, rows in reversed(self.sections) for row in _best_first(rows)]
-        best = list(dict.fromkeys(row.name for row in rows))[:MOST_FEATURED]
-        return [name for name in self.settings if name in best]
+        """The settings that get curves and examples: the baseline, and the furthest from it."""
+        rows = [row for _, rows in reversed(self.sections) for row in _most_changed_first(rows)]
+        ranked = [next(iter(self.settings)), *(row.name for row in rows)]
+        chosen = list(dict.fromkeys(ranked))[:MOST_FEATURED]
+        return [name for name in self.settings if name in chosen]
+
+
+@dataclass
+class _Pool:
+    """The runs that were scored on one treebank."""
+
+    name: str
+    gold: Gold
+    runs: dict[Setting, dict[int, MarkedRun]] = field(default_factory=dict)  # then by seed
+    settings: dict[str, Setting] = field(default_factory=dict)  # by run id, repeats included
 
 
 def build_report(selection: Selection) -> Report:
     """Score every finished run again from its predictions, and compare it with the baseline."""
     split = selection.split
     records = sorted(selection.records, key=lambda record: (record.job, record.start_time))
-    faults = {record.id: _fault(record, split) for record in records}
-    left_out = [LeftOut(record, fault) for record in records if (fault := faults[record.id])]
-    usable = [record for record in records if not faults[record.id]]
+    left_out = [LeftOut(record, fault) for record in records if (fault := _fault(record, split))]
+    usable = [record for record in records if not _fault(record, split)]
     punctuation = _counts_punctuation(usable)
-
-    golds: dict[str, Gold] = {}
-    runs: dict[str, dict[Setting, dict[int, MarkedRun]]] = defaultdict(lambda: defaultdict(dict))
-    settings: dict[str, Setting] = {}  # of the runs that count, by id
-    repeats = 0
-    for treebank, members in _by_treebank(usable, split).items():
-        for record in sorted(members, key=lambda record: -record.start_time):
-            setting, seed = _setting_among(record, members), int(record.params["seed"])
-            if seed in runs[treebank].get(setting, ()):  # a repeat is no new evidence
-                repeats += 1
-                settings[record.id] = setting
-                continue
-            try:
-                if treebank not in golds:
-                    golds[treebank] = Gold(record.gold(split), punctuation)
-                prediction = golds[treebank].mark(record.predictions(split))
-            except ArclabError as error:
-                left_out.append(LeftOut(record, str(error)))
-            else:
-                runs[treebank][setting][seed] = MarkedRun(record, prediction)
-                settings[record.id] = setting
-    if not settings:
+    groups = _by_treebank(usable, split)
+    pools = [pool for group in groups if (pool := _pool(group, split, punctuation, left_out))]
+    if not pools:
         reasons = "".join(f"\n  {record.name}: {reason}" for record, reason in left_out[:10])
         raise ArclabError(f"there is no finished run with {split} predictions to report{reasons}")
 
-    warnings = [f"{repeats} older run(s) repeat a setting and seed, and are ignored."] * (
-        repeats > 0
-    )
+    warnings = []
+    settings = {run_id: setting for pool in pools for run_id, setting in pool.settings.items()}
+    if repeats := len(settings) - sum(len(seeds) for pool in pools for seeds in pool.runs.values()):
+        warnings.append(f"{repeats} older run(s) repeat a setting and seed, and are ignored.")
     counted = [record for record in records if record.id in settings]
     baseline = _baseline(counted, records, selection.baseline, warnings)
     order = list(dict.fromkeys(settings[record.id] for record in [baseline, *counted]))
     named = dict(zip(name_settings(order, counted), order, strict=True))
-    treebanks = [
-        _treebank(name, golds[name], by_setting, named, warnings)
-        for name, by_setting in runs.items()
-        if by_setting
-    ]
+
+    treebanks = [_treebank(pool, named, warnings) for pool in pools]
     if len(named) > 1 and all(len(treebank.rows) == 1 for treebank in treebanks):
         scored_on = "; ".join(f"{each.rows[0].name} on {each.name}" for each in treebanks)
         raise ArclabError(f"cannot pair runs that were scored on different data: {scored_on}")
@@ -132,7 +121,7 @@ def _counts_punctuation(records: Sequence[Record]) -> bool:
     return all(answers)
 
 
-def _by_treebank(records: Sequence[Record], split: str) -> dict[str, list[Record]]:
+def _by_treebank(records: Sequence[Record], split: str) -> list[list[Record]]:
     """Group runs by the data that scored them, whatever its files were called."""
     by_hash: dict[str, list[Record]] = defaultdict(list)
     first_of: dict[str, Record] = {}
@@ -146,7 +135,25 @@ def _by_treebank(records: Sequence[Record], split: str) -> dict[str, list[Record
                 f"{record.id} both name {name}, but their {split} sets differ"
             )
         by_hash[record.tags[tag]].append(record)
-    return {members[0].tags["arclab.treebank"]: members for members in by_hash.values()}
+    return list(by_hash.values())
+
+
+def _pool(
+    records: list[Record], split: str, punctuation: bool, left_out: list[LeftOut]
+) -> _Pool | None:
+    """Fetch and mark the newest run of each setting and seed: a repeat is no new evidence."""
+    name, pool = records[0].tags["arclab.treebank"], None
+    for record in sorted(records, key=lambda record: -record.start_time):
+        setting, seed = _setting_among(record, records), int(record.params["seed"])
+        try:
+            pool = pool or _Pool(name, Gold(record.gold(split), punctuation))
+            if seed not in pool.runs.get(setting, ()):
+                prediction = pool.gold.mark(record.predictions(split))
+                pool.runs.setdefault(setting, {})[seed] = MarkedRun(record, prediction)
+            pool.settings[record.id] = setting
+        except ArclabError as error:
+            left_out.append(LeftOut(record, str(error)))
+    return pool if pool and pool.runs else None
 
 
 def _setting_among(record: Record, peers: Sequence[Record]) -> Setting:
@@ -179,24 +186,18 @@ def _baseline(
     return counted[0]
 
 
-def _treebank(
-    treebank: str,
-    gold: Gold,
-    runs: dict[Setting, dict[int, MarkedRun]],
-    settings: dict[str, Setting],
-    warnings: list[str],
-) -> Treebank:
+def _treebank(pool: _Pool, settings: dict[str, Setting], warnings: list[str]) -> Treebank:
     rows = [
-        pooled_row(name, position == 0, dict(sorted(runs[setting].items())), gold)
+        pooled_row(name, position == 0, dict(sorted(pool.runs[setting].items())), pool.gold)
         for position, (name, setting) in enumerate(settings.items())
-        if setting in runs
+        if setting in pool.runs
     ]
     if rows[0].is_baseline:
         for row in rows[1:]:
-            compare_with_baseline(row, rows[0], gold)
+            compare_with_baseline(row, rows[0], pool.gold)
     else:
-        warnings.append(f"The baseline has no run on {treebank}, so nothing is compared there.")
-    return Treebank(treebank, gold, rows)
+        warnings.append(f"The baseline has no run on {pool.name}, so nothing is compared there.")
+    return Treebank(pool.name, pool.gold, rows)
 
 
 def _means(treebanks: list[Treebank], names: list[str]) -> list[Row]:
@@ -207,5 +208,7 @@ def _means(treebanks: list[Treebank], names: list[str]) -> list[Row]:
     return [mean_row(rows) for rows in groups if len(rows) == len(treebanks) > 1]
 
 
-def _best_first(rows: list[Row]) -> list[Row]:
-    return sorted(rows, key=lambda row: (not row.is_baseline, -row.scores["las"].mean))
+def _most_changed_first(rows: list[Row]) -> list[Row]:
+    first, *others = rows
+    reference = first.scores["las"].mean
+    return [first, *sorted(others, key=lambda row: -abs(row.scores["las"].mean - reference))]

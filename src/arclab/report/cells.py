@@ -8,8 +8,8 @@ from arclab.report.rows import METRICS, Row, Spread
 
 SINGLE_SEED = "†"
 SCORE_HEADINGS = ["Seeds", "UAS", "LAS", "Exact"]
-REDUCTION_HEADINGS = ["UAS errors removed, %", "p", "LAS errors removed, %", "p"]
-COST_HEADINGS = ["Train, s", "Words/s"]
+REDUCTION_HEADINGS = ["UAS errors removed (%)", "p", "LAS errors removed (%)", "p"]
+COST_HEADINGS = ["Train (s)", "Words/s"]
 
 
 def headings(report: Report) -> list[str]:
@@ -56,10 +56,13 @@ def notes(report: Report) -> list[str]:
     punctuation = "included" if report.punctuation else "left out"
     lines = [
         f"Scored on {report.split} ({sizes}), punctuation {punctuation}. Scores are percentages: "
-        "mean ± standard deviation over seeds. Exact: sentences with all heads and labels right."
+        "mean ± standard deviation over seeds. Exact: sentences with all heads and labels right. "
+        "Time and speed are medians."
     ]
     if comparisons := max(sum(m in row.reductions for row in report.rows) for m in METRICS):
-        correction = f", Holm-corrected for {comparisons} comparisons" * (comparisons > 1)
+        correction = f", and only p is Holm-corrected for the {comparisons} comparisons" * (
+            comparisons > 1
+        )
         lines.append(
             f"Errors removed: relative to the baseline, with a {CONFIDENCE:.0%} paired bootstrap "
             f"interval over seeds and sentences. p is two-sided{correction}."

@@ -54,8 +54,8 @@ def draw(sentence: Sentence, systems: Sequence[tuple[str, Sentence]] = ()) -> st
         arcs = _arcs(tree)
         styles = [_style(arc, sentence) for arc in arcs]
         if name:
-            y += WORD_SIZE
-            width = max(width, _add_heading(svg, name, styles, y))
+            width = max(width, _add_heading(svg, name, styles, y + WORD_SIZE))
+            y += LEVEL_HEIGHT
         levels = _levels(arcs)
         y += (max(levels, default=0) + 0.75) * LEVEL_HEIGHT
         for arc, level, style in zip(arcs, levels, styles, strict=True):

@@ -1,10 +1,11 @@
 """The sentences that a change most helped and most hurt."""
 
+from itertools import product
+from statistics import fmean
 from typing import NamedTuple
 
 import numpy as np
 
-from arclab.data import Sentence
 from arclab.evaluation.analysis import Gold
 from arclab.report.drawing import draw
 from arclab.report.rows import Row
@@ -20,28 +21,39 @@ class Example(NamedTuple):
 
 
 def helped_and_hurt(gold: Gold, baseline: Row, row: Row) -> dict[str, list[Example]]:
-    before, after = (
-        np.mean([gold.errors(prediction, "las") for prediction in side.predictions], axis=0)
-        for side in (baseline, row)
+    gains = np.subtract(
+        *(
+            np.mean([gold.errors(prediction, "las") for prediction in side.predictions], axis=0)
+            for side in (baseline, row)
+        )
     )
-
-    def example(index: int) -> Example:
-        sentence = gold.sentences[index]
-        systems = [
-            _typical_tree(gold, baseline, index, before[index]),
-            _typical_tree(gold, row, index, after[index]),
-        ]
-        name = sentence.comment("sent_id") or f"sentence {index + 1}"
-        return Example(name, before[index], after[index], draw(sentence, systems))
-
     return {
-        effect: [example(i) for i in np.argsort(-gain, kind="stable")[:EXAMPLES] if gain[i] > 0]
-        for effect, gain in {"helped": before - after, "hurt": after - before}.items()
+        effect: [
+            _example(gold, baseline, row, index)
+            for index in np.argsort(-sizes, kind="stable")[:EXAMPLES]
+            if sizes[index] > 0
+        ]
+        for effect, sizes in {"helped": gains, "hurt": -gains}.items()
     }
 
 
-def _typical_tree(gold: Gold, row: Row, sentence: int, mean_errors: float) -> tuple[str, Sentence]:
-    """The tree of the seed whose number of errors is nearest to the mean."""
-    errors = {seed: gold.errors(run.prediction, "las")[sentence] for seed, run in row.runs.items()}
-    seed = min(errors, key=lambda seed: abs(errors[seed] - mean_errors))
-    return f"{row.name}, seed {seed}", gold.predicted_tree(row.runs[seed].prediction, sentence)
+def _example(gold: Gold, baseline: Row, row: Row, index: int) -> Example:
+    before, after = (
+        {seed: gold.errors(run.prediction, "las")[index] for seed, run in side.runs.items()}
+        for side in (baseline, row)
+    )
+    mean_before, mean_after = fmean(before.values()), fmean(after.values())
+
+    def oddity(seeds: tuple[int, int]) -> tuple[bool, float]:
+        """Two seeds should show a change in the means' direction, and be near those means."""
+        old, new = before[seeds[0]], after[seeds[1]]
+        misleading = (old - new) * (mean_before - mean_after) <= 0
+        return misleading, abs(old - mean_before) + abs(new - mean_after)
+
+    systems = [
+        (f"{side.name}, seed {seed}", gold.predicted_tree(side.runs[seed].prediction, index))
+        for side, seed in zip((baseline, row), min(product(before, after), key=oddity), strict=True)
+    ]
+    sentence = gold.sentences[index]
+    name = sentence.comment("sent_id") or f"sentence {index + 1}"
+    return Example(name, mean_before, mean_after, draw(sentence, systems))

@@ -94,7 +94,8 @@ def _error_reduction(report: Report) -> Figure:
         "top": 1 - 0.7 / height,
     }
     baseline = printable(next(iter(report.settings)))
-    figure.suptitle(f"Against {baseline}, on {report.split}", y=1 - 0.1 / height, size=10)
+    flag = f" ({SINGLE_SEED} a single seed)" * any(row.single_seed for row in report.rows)
+    figure.suptitle(f"Against {baseline}, on {report.split}{flag}", y=1 - 0.1 / height, size=10)
     panels = figure.subplots(1, 2, sharex=True, gridspec_kw=margins | {"wspace": 0.08})
     for axes, metric in zip(panels, METRICS, strict=True):
         found = {y: row.reductions.get(metric) for y, (_, row) in enumerate(lines) if row}
@@ -127,7 +128,7 @@ def _learning_curves(report: Report) -> Figure:
                 lowest, highest = values.min(axis=0), values.max(axis=0)
                 axes.fill_between(epochs, lowest, highest, color=look["color"], alpha=0.12, lw=0)
             title = f"{printable(treebank.name)}: {metric.partition('/')[0]}"
-            axes.set(title=title, xlabel="epoch", ylabel=f"{label}, % (mean and range of seeds)")
+            axes.set(title=title, xlabel="epoch", ylabel=f"{label}, % (mean and range)")
             axes.xaxis.set_major_locator(MaxNLocator(6, integer=True, min_n_ticks=1))
     return figure
 
@@ -148,7 +149,7 @@ def _accuracy_against_time(report: Report) -> Figure:
             axes.set(title=printable(treebank.name), xlabel=label)
             axes.set_ylabel(f"{report.split} LAS, % (± deviation)")
             axes.set_xlim(0, 1.08 * max((x for x, _ in points.values()), default=0) or 1)
-            axes.xaxis.set_major_locator(MaxNLocator(5))
+            axes.xaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
     return figure
 
 
@@ -156,17 +157,22 @@ def _error_analysis(report: Report, treebank: Treebank) -> Figure:
     figure = _with_legend(report, 2)
     layout = figure.add_gridspec(2, 3, width_ratios=[3, 2.6, 1.9], wspace=0.25)
     places = [layout[0, 0], layout[0, 1], layout[0, 2], layout[1, :]]
+    caption = f"{printable(treebank.name)}, {report.split}. In brackets: the number of gold words."
+    figure.supxlabel(caption, size=9)
     featured = _featured(report, treebank)
-    offsets = (np.arange(len(featured)) - (len(featured) - 1) / 2) * 0.7 / max(len(featured), 4)
+    offsets = (np.arange(len(featured)) - (len(featured) - 1) / 2) * 0.65 / max(len(featured), 4)
     for place, (name, breakdown) in zip(places, treebank.gold.breakdowns.items(), strict=True):
         axes = figure.add_subplot(place)
         positions = np.arange(len(breakdown.groups))
         for (row, look), offset in zip(featured, offsets, strict=True):
             rates = breakdown.error_rates(row.predictions)
+            axes.vlines(positions + offset, 0, rates, color=look["color"], alpha=0.5)
             axes.plot(positions + offset, rates, linestyle="none", clip_on=False, **look)
-        ticks = [f"{printable(group)}\n{each.sum():,}" for group, each in breakdown.groups.items()]
+        ticks = [
+            f"{printable(group)}\n({each.sum():,})" for group, each in breakdown.groups.items()
+        ]
         axes.set_xticks(positions, ticks, size=7.5)
-        axes.set(title=f"By {name}", xlabel="group, and its number of words", ylim=(0, None))
+        axes.set(title=f"By {name}", ylim=(0, None))
         axes.set_xlim(-0.5, len(positions) - 0.5)
         axes.xaxis.grid(False)
         if place.is_first_col():
@@ -180,7 +186,7 @@ def _with_legend(report: Report, rows: int) -> Figure:
     handles = [Line2D([], [], **_look(position)) for position in range(len(names))]
     if len(names) < len(report.settings):
         handles.append(Line2D([], [], linestyle="none"))
-        names = [*names, f"(the baseline and the best of {len(report.settings)} settings)"]
+        names = [*names, f"(the largest changes of {len(report.settings) - 1})"]
     entry_width = 0.7 + CHARACTER_WIDTH * max(map(len, names))
     width = max(WIDTH, entry_width + 0.4)
     per_line = int(width // entry_width)

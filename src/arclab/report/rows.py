@@ -1,7 +1,8 @@
 """The rows of a report: one for each setting on each treebank, with its seeds pooled."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from statistics import fmean, median
 from typing import NamedTuple
 
 import numpy as np
@@ -33,7 +34,7 @@ class Row:
     is_baseline: bool
     seeds: int
     scores: dict[str, Spread]  # "uas", "las" and "exact"
-    costs: dict[str, float]  # the mean of those COSTS that every run logged
+    costs: dict[str, float]  # those COSTS that every run logged
     runs: dict[int, MarkedRun] = field(default_factory=dict)  # by seed; a row of means has none
     reductions: dict[str, Reduction] = field(default_factory=dict)  # by metric
     p_values: dict[str, float] = field(default_factory=dict)  # corrected, by metric
@@ -50,7 +51,8 @@ def pooled_row(name: str, is_baseline: bool, runs: dict[int, MarkedRun], gold: G
         metric: Spread(float(values.mean()), float(values.std(ddof=1)) if len(runs) > 1 else None)
         for metric, values in zip(Scores._fields, scores.T, strict=True)
     }
-    costs = _mean_costs([run.record.metrics for run in runs.values()])
+    # The median, since the first job that needs some code also pays for compiling it.
+    costs = _costs([run.record.metrics for run in runs.values()], median)
     return Row(name, is_baseline, len(runs), spreads, costs, runs, single_seed=len(runs) == 1)
 
 
@@ -72,7 +74,7 @@ def mean_row(rows: Sequence[Row]) -> Row:
         rows[0].is_baseline,
         min(row.seeds for row in rows),
         {metric: _mean_spread([row.scores[metric] for row in rows]) for metric in Scores._fields},
-        _mean_costs([row.costs for row in rows]),
+        _costs([row.costs for row in rows], fmean),
         reductions={
             metric: mean_reduction([row.reductions[metric] for row in rows])
             for metric in METRICS
@@ -91,9 +93,11 @@ def add_p_values(rows: Sequence[Row]) -> None:
             row.p_values[metric] = p_value
 
 
-def _mean_costs(logged: Sequence[dict[str, float]]) -> dict[str, float]:
+def _costs(
+    logged: list[dict[str, float]], average: Callable[[list[float]], float]
+) -> dict[str, float]:
     return {
-        cost: float(np.mean([each[cost] for each in logged]))
+        cost: average([each[cost] for each in logged])
         for cost in COSTS
         if all(cost in each for each in logged)
     }
@@ -101,7 +105,7 @@ def _mean_costs(logged: Sequence[dict[str, float]]) -> dict[str, float]:
 
 def _mean_spread(spreads: Sequence[Spread]) -> Spread:
     """The deviation is that of the mean, if seeds act independently on each treebank."""
-    mean = float(np.mean([spread.mean for spread in spreads]))
+    mean = fmean(spread.mean for spread in spreads)
     deviations = [spread.deviation for spread in spreads if spread.deviation is not None]
     if len(deviations) < len(spreads):
         return Spread(mean, None)

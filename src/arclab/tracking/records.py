@@ -11,8 +11,8 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 from mlflow import MlflowClient
-from mlflow.artifacts import download_artifacts
 from mlflow.entities import Run
+from mlflow.store.artifact.artifact_repository_registry import get_artifact_repository
 
 from arclab.data import Sentence, read
 from arclab.errors import ArclabError
@@ -58,11 +58,9 @@ class Record:
             TemporaryDirectory() as folder,
             explained(f"MLflow cannot read the artifact {artifact}"),
         ):
-            # By address: given the run's id, MLflow would look the run up twice for every file.
-            uri = f"{self.artifact_uri}/{artifact}"
-            yield Path(
-                download_artifacts(uri, dst_path=folder, tracking_uri=self.store.tracking_uri)
-            )
+            # The client's own method would look the run up twice for every file.
+            files = get_artifact_repository(self.artifact_uri, tracking_uri=self.store.tracking_uri)
+            yield Path(files.download_artifacts(artifact, folder))
 
 
 @dataclass(frozen=True)
