@@ -25,14 +25,19 @@ def reuse_finished(parent_id: str, job: int, fingerprint: str) -> entities.Run |
     return None
 
 
+def reused_runs(sweep: entities.Run) -> dict[int, str]:
+    """For each job that a sweep skipped, the id of the run that stands in for it."""
+    return {
+        int(key.removeprefix(f"{REUSED}.")): run_id
+        for key, run_id in sweep.data.tags.items()
+        if key.startswith(f"{REUSED}.")
+    }
+
+
 def settle_jobs(parent: Run, status_of_unfinished: str) -> Counter[str]:
     """Complete the record once no job is awaited, and count the jobs by status."""
     with explained("MLflow cannot complete the sweep's record"):
-        reused = {
-            key.removeprefix(f"{REUSED}."): run_id
-            for key, run_id in parent.store.get_run(parent.id).data.tags.items()
-            if key.startswith(f"{REUSED}.")
-        }
+        reused = reused_runs(parent.store.get_run(parent.id))
         parent.store.set_tag(parent.id, REUSED, json.dumps(reused, separators=(",", ":")))
         statuses = Counter({"FINISHED": len(reused)})
         for child in list(_children(parent)):
