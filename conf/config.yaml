@@ -8,6 +8,13 @@ defaults:
 
 seed: 1
 
+pruner:
+  _target_: arclab.stages.pruning.Pruning
+  enabled: null # true or false; by default, only the higher-order decoders are pruned
+  heads: 10 # the most that a word keeps
+  threshold: 1.0e-4 # of a head's probability, as a share of that of the word's likeliest
+  epochs: 3
+
 evaluation:
   punctuation: true # whether punctuation counts in the scores
 

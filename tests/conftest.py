@@ -9,6 +9,8 @@ from unittest import mock
 import pytest
 from hypothesis import settings
 
+from arclab.data.treebanks import Sample
+
 settings.register_profile("repeatable", derandomize=True, deadline=None, database=None)
 settings.load_profile("repeatable")
 
@@ -25,6 +27,11 @@ def pytest_configure(config):
 @pytest.fixture(autouse=True)
 def _work_in_an_empty_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture(scope="session")
+def sample():
+    return Sample().load()
 
 
 @pytest.fixture(scope="session")

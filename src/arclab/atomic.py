@@ -11,7 +11,7 @@ from arclab.errors import ArclabError
 
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
-    """Yield a path to write a file or a new folder at, and move it to `path` on success."""
+    """Yield a path to write a file or a folder at, and move it to `path` on success."""
     try:
         if path.is_fifo() or path.is_char_device():  # /dev/null and pipes cannot be replaced
             yield path
@@ -23,6 +23,8 @@ def replacing(path: Path) -> Iterator[Path]:
             yield draft
             if target.is_file():
                 shutil.copymode(target, draft)
+            elif target.is_dir() and draft.is_dir():  # a folder cannot be renamed over another
+                target.rename(Path(folder, f"{target.name}.old"))
             draft.replace(target)
     except OSError as error:
         raise ArclabError(f"{path}: cannot write it: {error.strerror or error}") from error

@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, islice
+from operator import attrgetter, countOf
 
 from arclab.data import Sentence
 from arclab.data.attributes import COLUMNS, column_of
@@ -15,10 +16,9 @@ logger = logging.getLogger(__name__)
 def relied_on(train: Sequence[Sentence], attributes: Iterable[str]) -> tuple[str, ...]:
     """The columns behind these attributes that are mostly filled in the training data."""
     used = set(map(column_of, attributes))
-    values = dict(
-        zip(("id", *COLUMNS), zip(*(w for s in train for w in s.words), strict=True), strict=False)
-    )
-    return tuple(c for c in COLUMNS[1:] if c in used and 2 * values[c].count("_") < len(values[c]))
+    words = [word for sentence in train for word in sentence.words]
+    blanks = {column: countOf(map(attrgetter(column), words), "_") for column in COLUMNS[1:]}
+    return tuple(column for column in blanks if column in used and 2 * blanks[column] < len(words))
 
 
 def checked(sentences: Iterable[Sentence], columns: Sequence[str]) -> Iterator[Sentence]:

@@ -5,34 +5,40 @@ sentence needs. Arrays keep a fixed size; what lies past a sentence's end is nev
 """
 
 from collections.abc import Callable
-from functools import wraps
-from typing import ParamSpec, TypeVar
+from typing import TypeVar
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jax import Array, lax
 from jax.experimental.xla_metadata import set_xla_metadata
-from jaxtyping import Bool, Int, Shaped
+from jaxtyping import Bool, Int
 
 Index = Int[Array, ""] | int
-P = ParamSpec("P")
 T = TypeVar("T")
 
 
 def at(array: Array, *index: Index) -> Array:
     """`array[index]`, without the cost of allowing for negative indices."""
     rest = array.shape[len(index) :]
-    start = (*index, *[0] * len(rest))
+    start = _unsigned(*index, *[0] * len(rest))
     sizes = (*[1] * len(index), *rest)
-    return lax.dynamic_slice(array, start, sizes, allow_negative_indices=False).reshape(rest)
+    return lax.dynamic_slice(array, start, sizes).reshape(rest)
 
 
 def put(array: Array, *index: Index, value: Array | float) -> Array:
     """`array.at[index].set(value)`, likewise."""
     rest = array.shape[len(index) :]
     update = lax.broadcast(jnp.asarray(value, array.dtype), (1,) * len(index))
-    start = (*index, *[0] * len(rest))
-    return lax.dynamic_update_slice(array, update, start, allow_negative_indices=False)
+    start = _unsigned(*index, *[0] * len(rest))
+    return lax.dynamic_update_slice(array, update, start)
+
+
+def _unsigned(*index: Index) -> list[Array | np.uint32]:
+    return [
+        np.uint32(i) if isinstance(i, int) else lax.convert_element_type(i, np.uint32)
+        for i in index
+    ]
 
 
 def add(array: Array, *index: Index, value: Array | float) -> Array:
@@ -45,12 +51,21 @@ def when(condition: Bool[Array, ""], change: Callable[[T], T], state: T) -> T:
     return lax.fori_loop(0, condition.astype(int), lambda _, state: change(state), state)
 
 
-def tabulate(entry: Callable[[Array], Array], count: Index, size: int) -> Shaped[Array, "size ..."]:
-    """`[entry(i) for i in range(count)]`, padded with zeros."""
-    entry = jax.jit(entry)  # traced once, for both its shape and its value
-    like = jax.eval_shape(entry, 0)
-    table = jnp.zeros((size, *like.shape), like.dtype)
-    return lax.fori_loop(0, count, lambda i, table: put(table, i, value=entry(i)), table)
+def tabulate(entry: Callable[[Array], T], count: Index, size: int) -> T:
+    """`[entry(i) for i in range(count)]`, stacked, and padded with zeros to `size`."""
+    entry = jax.jit(entry)  # traced once, for both its shapes and its values
+    shapes = jax.eval_shape(entry, jnp.int32(0))
+    empty = jax.tree.map(lambda like: jnp.zeros((size, *like.shape), like.dtype), shapes)
+
+    def fill(i: Array, tables: T) -> T:
+        return jax.tree.map(lambda table, row: put(table, i, value=row), tables, entry(i))
+
+    return lax.fori_loop(jnp.int32(0), count, fill, empty)
+
+
+def total(term: Callable[[Array], Array], start: Index, stop: Index) -> Array:
+    """`sum(term(i) for i in range(start, stop))`."""
+    return lax.fori_loop(start, stop, lambda i, so_far: so_far + term(i), jnp.float32(0))
 
 
 def maximum(score: Callable[[Array], Array], start: Index, stop: Index) -> Array:

@@ -1,11 +1,8 @@
 """How JAX is set up for training and parsing."""
 
-from typing import TypeVar
-
 import jax
+import numpy as np
 from platformdirs import user_cache_path
-
-T = TypeVar("T")
 
 
 def cache_compilations() -> None:
@@ -17,6 +14,6 @@ def cache_compilations() -> None:
         jax.config.update("jax_compilation_cache_max_size", 1 << 30)
 
 
-def on_cpu(arrays: T) -> T:
+def on_cpu(array: np.ndarray) -> jax.Array:
     """Work follows its arrays, and a linear model's loops and look-ups suit only a CPU."""
-    return jax.device_put(arrays, jax.devices("cpu")[0])
+    return jax.device_put(array, jax.devices("cpu")[0])

@@ -60,7 +60,7 @@ def test_an_interrupted_sweep_goes_on_where_it_stopped(run, recorded, monkeypatc
     assert run("--multirun", "seed=2,1", "sweep.skip_finished=true") == 0
     interrupted, resumed = recorded("sweep")
     assert (interrupted.info.status, resumed.info.status) == ("KILLED", "FINISHED")
-    assert json.loads(resumed.data.tags["arclab.reused"]) == {"1": first[0].info.run_id}
+    assert resumed.data.tags["arclab.reused.1"] == first[0].info.run_id
     assert statuses(recorded()[2:]) == {0: "FINISHED"}
 
 

@@ -1,7 +1,6 @@
 """Reading records from a real store, and `arclab compare` on top of that."""
 
 import csv
-import json
 import shutil
 from pathlib import Path
 
@@ -11,7 +10,7 @@ from arclab.cli import main
 from arclab.commands.compare import report_sweep
 from arclab.data import write
 from arclab.errors import ArclabError
-from arclab.tracking import client, records
+from arclab.tracking import client, store
 from arclab.tracking.runs import Run
 
 
@@ -44,10 +43,10 @@ def compare(capsys):
 
 
 def test_sweeps_experiments_and_chosen_runs(make_run, compare, monkeypatch):
-    monkeypatch.setattr(records, "PAGE_SIZE", 1)
+    monkeypatch.setattr(store, "PAGE_SIZE", 1)
     a, b, c = ("k=a", "90"), ("k=b", "95"), ("k=c", "85")
     first, (run_a, run_b) = log_sweep(make_run("k=a", 20), make_run("k=b", 10))
-    second, _ = log_sweep(make_run("k=c", 30), reused=json.dumps({"0": run_b}), baseline='["k=c"]')
+    second, _ = log_sweep(make_run("k=c", 30), **{"reused.0": run_b}, baseline='["k=c"]')
 
     assert compare(first) == [a, b]
     assert compare(first, "--baseline", "k=b") == [b, a]

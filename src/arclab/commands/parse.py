@@ -9,7 +9,14 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("model", metavar="MODEL_DIR", help="the model/ folder of a run")
     parser.add_argument("input", metavar="INPUT", help="a CoNLL-U file, or - for standard input")
     parser.add_argument("-o", "--output", default="-", help="default: standard output")
+    parser.add_argument(
+        "--k-best", type=int, metavar="N", help="write each sentence's N best trees"
+    )
+    parser.add_argument(
+        "--confidence", action="store_true", help="write each head's probability in MISC"
+    )
 
 
 def main(args: Namespace) -> None:
-    arclab.load(args.model).parse_file(args.input, args.output)
+    parser = arclab.load(args.model)
+    parser.parse_file(args.input, args.output, k_best=args.k_best, confidence=args.confidence)

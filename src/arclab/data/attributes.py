@@ -14,7 +14,11 @@ from jaxtyping import UInt32
 from arclab.data.sentence import Sentence
 
 COLUMNS = ("form", "lemma", "upos", "xpos", "feats")
-TAG_CLASSES = "ADJ ADP ADV AUX CCONJ DET NOUN NUM PART PRON PROPN PUNCT SCONJ SYM VERB X".split()
+# UD's tags but the rare INTJ, to make 16. Any other tag falls in a class by its hash.
+TAG_CLASSES = (
+    *("ADJ", "ADP", "ADV", "AUX", "CCONJ", "DET", "NOUN", "NUM"),
+    *("PART", "PRON", "PROPN", "PUNCT", "SCONJ", "SYM", "VERB", "X"),
+)
 
 
 def _shape(form: str) -> str:

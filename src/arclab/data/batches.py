@@ -1,17 +1,19 @@
 """Sentences as arrays, in the few fixed shapes that are ever compiled."""
 
 from collections.abc import Callable, Collection, Iterator, Sequence
-from dataclasses import dataclass, field, replace
-from typing import NamedTuple
+from dataclasses import dataclass, replace
+from itertools import pairwise
+from typing import Any, NamedTuple
 
+import jax
 import numpy as np
 from jax import Array
-from jaxtyping import Float, Int, Shaped, UInt32
+from jaxtyping import Bool, Float, Int, Shaped, UInt32
 
 from arclab.data.attributes import encode
 from arclab.data.files import MAX_WORDS
 from arclab.data.sentence import Sentence
-from arclab.loops import Index, at, tabulate
+from arclab.loops import Index, T, at, tabulate, total
 
 # Padded size -> sentences in a batch. Padding costs memory but no search time, so sizes are few.
 SHAPES = {56: 64, 168: 4, 504: 1, MAX_WORDS + 2: 1}
@@ -26,22 +28,30 @@ class Example(NamedTuple):
     heads: Int[Array, " n"]
     labels: Int[Array, " n"]
     cost: Float[Array, " n"]  # the loss for getting each word wrong
+    candidates: Int[
+        Array, "n kept"
+    ]  # its possible heads, then -1; with none kept, all are possible
+
+    def loss(self, right: Int[Array, " n"], found: Int[Array, " n"]) -> Float[Array, ""]:
+        return total(
+            lambda m: at(self.cost, m) * (at(right, m) != at(found, m)), 1, self.length + 1
+        )
 
 
 class Batch(NamedTuple):
     examples: Example
-    count: int  # the examples after these are padding
+    used: int  # the examples after these are padding
 
     def example(self, i: Index) -> Example:
         return Example(*(at(field, i) for field in self.examples))
 
-    def map(self, function: Callable[[Example], Array]) -> Shaped[Array, "batch ..."]:
-        return tabulate(lambda i: function(self.example(i)), self.count, len(self.examples.length))
+    def map(self, function: Callable[[Example], T]) -> T:
+        return tabulate(lambda i: function(self.example(i)), self.used, len(self.examples.length))
 
 
 @dataclass(frozen=True)
 class Corpus:
-    """The words of many sentences, end to end."""
+    """The words of many sentences, end to end. The arrays are those of `Example`."""
 
     attributes: tuple[str, ...]
     lengths: Int[np.ndarray, " sentences"]
@@ -49,44 +59,67 @@ class Corpus:
     heads: Int[np.ndarray, " words"]
     labels: Int[np.ndarray, " words"]
     cost: Float[np.ndarray, " words"]
+    candidates: Int[np.ndarray, "words kept"]
 
     @classmethod
     def of(cls, sentences: Sequence[Sentence], attributes: Collection[str]) -> "Corpus":
         attributes = tuple(sorted(attributes))
-        words = encode(sentences, attributes)
-        zeros = np.zeros(len(words), np.int32)
         lengths = np.array([len(sentence) for sentence in sentences], np.int32)
-        return cls(attributes, lengths, words, zeros, zeros, np.ones(len(words), np.float32))
+        words = encode(sentences, attributes)
+        zeros, ones = np.zeros(len(words), np.int32), np.ones(len(words), np.float32)
+        return cls(
+            attributes, lengths, words, zeros, zeros, ones, np.zeros((len(words), 0), np.int32)
+        )
+
+    @property
+    def sizes(self) -> Int[np.ndarray, " sentences"]:
+        """What each sentence is padded to, with the root before it and a blank after it."""
+        sizes = np.array(list(SHAPES))
+        return sizes[np.searchsorted(sizes, self.lengths + 2)]
 
     def select(self, attributes: tuple[str, ...]) -> "Corpus":
         columns = [self.attributes.index(attribute) for attribute in attributes]
         return replace(self, attributes=attributes, words=self.words.take(columns, axis=1))
 
-    def split(self, values: Shaped[np.ndarray, "words ..."]) -> list[np.ndarray]:
-        return np.split(values, np.cumsum(self.lengths)[:-1])
+    def only(self, sentences: Bool[np.ndarray, " sentences"]) -> "Corpus":
+        words = np.repeat(sentences, self.lengths)
+        return Corpus(self.attributes, self.lengths[sentences], *(f[words] for f in self._by_word))
 
-    def map(self, function: Callable[[Batch], Array]) -> Shaped[np.ndarray, "words ..."]:
-        """Each word's value, from a function that gives one for each position of a batch."""
+    def split(self, values: Shaped[np.ndarray, "words ..."]) -> list[Any]:
+        """One list of values for each sentence."""
+        flat = values.tolist()
+        return [flat[start:end] for start, end in pairwise([0, *np.cumsum(self.lengths).tolist()])]
+
+    def map(self, function: Callable[[Batch], Any]) -> Any:
+        """Arrays with a row for each word, from a function that gives one for each position."""
         # JAX works on one batch while the next is made.
-        results = [(function(batch), index) for batch, index in self.batches()]
-        values = np.concatenate([np.asarray(result)[index >= 0] for result, index in results])
-        return values[np.argsort(np.concatenate([index[index >= 0] for _, index in results]))]
+        results, numbers = zip(*((function(batch), n) for batch, n in self.batches()), strict=True)
+        words: list[np.ndarray] = [n[n >= 0] for n in numbers]
+        order = np.concatenate(words).argsort()
+
+        def by_word(*arrays: Array) -> np.ndarray:
+            rows = [np.asarray(array)[n >= 0] for array, n in zip(arrays, numbers, strict=True)]
+            return np.concatenate(rows)[order]
+
+        return jax.tree.map(by_word, *results)
 
     def batches(
         self, shuffle: np.random.Generator | None = None
     ) -> Iterator[tuple[Batch, Int[np.ndarray, "batch n"]]]:
         """Each batch, with the number in the corpus of each of its words (-1 where none is)."""
-        order = np.arange(len(self.lengths))
-        order = shuffle.permutation(order) if shuffle else order
-        bucket = np.searchsorted(list(SHAPES), self.lengths[order] + 2)  # the root, and an end
-        groups = []
-        for number, (size, capacity) in enumerate(SHAPES.items()):
-            members = order[bucket == number]
+        ordered = shuffle.permutation if shuffle else np.arange
+        order, groups = ordered(len(self.lengths)), []
+        for size, capacity in SHAPES.items():
+            members = order[self.sizes[order] == size]
             groups += [(size, members[i : i + capacity]) for i in range(0, len(members), capacity)]
         starts = np.cumsum(self.lengths) - self.lengths
-        for group in shuffle.permutation(len(groups)) if shuffle else range(len(groups)):
+        for group in ordered(len(groups)):
             size, members = groups[group]
             yield self._batch(size, starts[members], self.lengths[members])
+
+    @property
+    def _by_word(self) -> tuple[np.ndarray, ...]:
+        return self.words, self.heads, self.labels, self.cost, self.candidates
 
     def _batch(
         self, size: int, starts: np.ndarray, lengths: np.ndarray
@@ -94,10 +127,9 @@ class Corpus:
         count, position = len(lengths), np.arange(size)
         starts, lengths = (np.pad(a, (0, SHAPES[size] - count)) for a in (starts, lengths))
         is_word = (position > 0) & (position <= lengths[:, None])
-        index = np.where(is_word, starts[:, None] + position - 1, -1)
-        fields = []
-        for values in (self.words, self.heads, self.labels, self.cost):
-            fields.append(np.zeros(index.shape + values.shape[1:], values.dtype))
-            fields[-1][is_word] = values[index[is_word]]
+        numbers = np.where(is_word, starts[:, None] + position - 1, -1)
+        fields = [np.zeros(numbers.shape + f.shape[1:], f.dtype) for f in self._by_word]
+        for padded, values in zip(fields, self._by_word, strict=True):
+            padded[is_word] = values[numbers[is_word]]
         fields[0][:, 0] = ROOT
-        return Batch(Example(lengths, *fields), count), index
+        return Batch(Example._make([lengths, *fields]), count), numbers

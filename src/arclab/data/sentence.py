@@ -68,11 +68,7 @@ class Sentence:
 
     def comment(self, key: str) -> str | None:
         """The value in a `# key = value` line."""
-        for _, line in self.other_lines:
-            name, _, value = line.partition("=")
-            if line.startswith("#") and name[1:].strip() == key:
-                return value.strip()
-        return None
+        return dict(_comment(line) for _, line in reversed(self.other_lines)).get(key)
 
     def with_tree(self, heads: Iterable[int], labels: Iterable[str]) -> "Sentence":
         """A copy in which only HEAD and DEPREL differ."""
@@ -82,7 +78,28 @@ class Sentence:
         ]
         return replace(self, words=words)
 
+    def with_misc(self, key: str, values: Iterable[str]) -> "Sentence":
+        """A copy with `key=value` in each word's MISC, in place of any earlier value."""
+        words = []
+        for word, value in zip(self.words, values, strict=True):
+            items = [] if word.misc.strip() == "_" else word.misc.split("|")
+            items = [item for item in items if not item.startswith(f"{key}=")]
+            words.append(word._replace(misc="|".join([*items, f"{key}={value}"])))
+        return replace(self, words=words)
+
+    def with_comments(self, **values: str) -> "Sentence":
+        """A copy with `# key = value` lines after the other comments, in place of any earlier."""
+        lines = [(at, line) for at, line in self.other_lines if _comment(line)[0] not in values]
+        comments = sum(at == 0 and line.startswith("#") for at, line in lines)
+        lines[comments:comments] = [(0, f"# {key} = {value}") for key, value in values.items()]
+        return replace(self, other_lines=lines)
+
     def error(self, cause: str, word: int = 1) -> ArclabError:
         """An error that names the file and the line of a word, counted from 1."""
         above = word - 1 + sum(position < word for position, _ in self.other_lines)
         return ArclabError(f"{self.source}, line {self.first_line + above}: {cause}")
+
+
+def _comment(line: str) -> tuple[str | None, str]:
+    key, _, value = line.partition("=")
+    return (key[1:].strip() if line.startswith("#") else None), value.strip()

@@ -6,26 +6,30 @@ from dataclasses import dataclass, field
 from functools import partial
 from typing import ClassVar
 
+import jax.numpy as jnp
 from jax import Array
 from jaxtyping import Float, Int
 
-from arclab.errors import require
-from arclab.loops import Index, at
+from arclab.errors import ArclabError, require
+from arclab.loops import Index, T, add, at
 
 LEFT, RIGHT = 0, 1
 NO_HEAD = -1
+MAX_K = 100  # the longest k-best list that a parser gives
 
-
-# The parts of a tree, by name, each with its positions:
-#   arc      (h, m)        h is the head of m
-#   sibling  (h, s, m)     m follows its inner sibling s; s == h marks a first child
-#   stop     (h, s, side)  s is the last child of h on that side; s == h marks none
+# The parts of a tree, by name, each with its positions. Position 0 is the root.
+#   arc           (h, m)        h is the head of m
+#   sibling       (h, s, m)     m follows its inner sibling s; s == h marks a first child
+#   stop          (h, s, side)  s is the last child of h on that side; s == h marks none
+#   grandparent   (g, h, m)     g is the head of h; the root counts as its own head
+#   grandsibling  (g, h, s, m)  both of those
+#   trisibling    (h, t, s, m)  t, s and m follow each other; t == h if s is first or absent
 Parts = Mapping[str, tuple[Index, ...]]
 
 
 @dataclass(frozen=True)
 class Scores:
-    """The scores of one sentence's parts. Position 0 is the root.
+    """The scores of one sentence's parts.
 
     Higher-order scores are functions, so that only the parts a search touches are ever scored.
     A kind of part that has no function scores 0.
@@ -34,9 +38,14 @@ class Scores:
     length: Int[Array, ""]  # words, without the root
     arc: Float[Array, "n n"]  # [head, modifier]; minus infinity masks an arc
     higher: Mapping[str, Callable[..., Array]] = field(default_factory=dict)
+    max_heads: int | None = None  # a promise: the mask leaves no word more heads than this
+
+    @property
+    def size(self) -> int:
+        return len(self.arc)
 
     def of(self, parts: Parts) -> Array | float:
-        score = {"arc": partial(at, self.arc), **self.higher}
+        score: dict[str, Callable[..., Array]] = {"arc": partial(at, self.arc), **self.higher}
         return sum((score[name](*parts[name]) for name in parts if name in score), 0.0)
 
 
@@ -48,8 +57,7 @@ class Decoder(ABC):
 
     name: ClassVar[str]
     parts: ClassVar[tuple[str, ...]] = ("arc",)
-    projective: ClassVar[bool] = True
-
+    projective: ClassVar[bool] = True  # it builds the trees with no crossing arcs, or else all
     _by_name: ClassVar[dict[str, type["Decoder"]]] = {}
 
     def __init_subclass__(cls) -> None:
@@ -59,7 +67,7 @@ class Decoder(ABC):
     @staticmethod
     def named(name: str) -> type["Decoder"]:
         """The decoder that a saved model names, among those that have been imported."""
-        require(name in Decoder._by_name, "its decoder", name, "import the package that defines it")
+        require(name in Decoder._by_name, "its decoder", name, "import the package that has it")
         return Decoder._by_name[name]
 
     @abstractmethod
@@ -68,3 +76,45 @@ class Decoder(ABC):
 
         The root and the padding get `NO_HEAD`, and so does every word if the mask leaves no tree.
         """
+
+    def for_size(self, size: int, pruned: bool) -> "Decoder":
+        """The decoder to use on sentences padded to this size: a costly one names a cheaper."""
+        return self
+
+
+@dataclass(frozen=True)
+class ExactDecoder(Decoder):
+    """A decoder that counts each tree once, and so can also rank trees and sum over them."""
+
+    @abstractmethod
+    def k_best(self, scores: Scores, k: int) -> tuple[Int[Array, "k n"], Float[Array, " k"]]:
+        """The k best trees and their scores, which are minus infinity once trees run out."""
+
+    @abstractmethod
+    def expect(
+        self, scores: Scores, visit: Callable[[T, Parts, Array], T], state: T
+    ) -> tuple[Float[Array, ""], T]:
+        """The log-partition function, and `state` after `visit(state, parts, probability)` calls.
+
+        The probabilities of the visits that hold a part add up to its marginal.
+        """
+
+    def marginals(self, scores: Scores) -> tuple[Float[Array, "n n"], Float[Array, ""]]:
+        """The probability of each arc, and the log-partition function."""
+
+        def visit(table: Array, parts: Parts, probability: Array) -> Array:
+            return add(table, *parts["arc"], value=probability) if "arc" in parts else table
+
+        log_partition, table = self.expect(scores, visit, jnp.zeros_like(scores.arc))
+        return table, log_partition
+
+
+def exact(decoder: Decoder, need: str) -> ExactDecoder:
+    """The decoder, if it can meet a need for ranking or summing."""
+    if not isinstance(decoder, ExactDecoder):
+        able = [name for name, kind in Decoder._by_name.items() if issubclass(kind, ExactDecoder)]
+        raise ArclabError(
+            f"{decoder.name} does not count each tree exactly once, so it gives no {need};"
+            f" choose from {', '.join(sorted(able))}"
+        )
+    return decoder

@@ -6,11 +6,12 @@ import jax.numpy as jnp
 from jax import Array
 
 from arclab.decoders.base import LEFT, RIGHT, Scores
-from arclab.decoders.chart import ChartDecoder, Grammar, Way, Ways, item_kinds
+from arclab.decoders.chart import ExactChartDecoder
+from arclab.decoders.grammar import Grammar, Way, Ways, item_kinds
 
 
 @dataclass(frozen=True)
-class Eisner1(ChartDecoder):
+class Eisner1(ExactChartDecoder):
     """A word collects its left and its right descendants apart, so a head sits at a span's end.
 
     left(h, e), right(h, e)          a half: h and its descendants on one side, as far as e
@@ -21,7 +22,7 @@ class Eisner1(ChartDecoder):
     name = "eisner1"
 
     def grammar(self, scores: Scores) -> Grammar:
-        kinds = item_kinds(len(scores.arc), RIGHT, LEFT, RIGHT, LEFT, RIGHT)
+        kinds = item_kinds(RIGHT, LEFT, RIGHT, LEFT, RIGHT, size=scores.size)
         facing, left_arc, right_arc, left, right = kinds
 
         def meet(i: Array, j: Array) -> Ways:

@@ -1,38 +1,231 @@
-"""The decoders as functions on plain, padded score arrays."""
+"""The decoders as functions on plain, padded score arrays.
+
+    arc[b, h, m]                  scores head h for word m; position 0 is the root
+    lengths[b]                    counts the words, without the root
+    sibling[b, h, s, m]           scores m after its inner sibling s; s == h marks a first child
+    stop[b, h, s, side]           scores s as the last child of h on the left (0) or right (1);
+                                  s == h marks none
+    grandparent[b, g, h, m]       scores m under h under g; the root counts as its own head
+    grandsibling[b, g, h, s, m]   scores the same, with m after s
+    allowed[b, h, m]              is false for an arc that no tree may use
+    heads[b, m]                   is the head of m: -1 for the root and for padding, and for every
+                                  word if `allowed` leaves no tree
+
+Padding may hold anything. Scores are taken as 32-bit floats. Every function works under `jax.jit`.
+"""
 
 from functools import partial
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jax import Array, lax
 from jaxtyping import ArrayLike, Bool, Float, Int
 
-from arclab.decoders.base import Decoder, Scores
+from arclab.decoders.base import Decoder, ExactDecoder, Scores, exact
 from arclab.decoders.eisner import Eisner1
+from arclab.decoders.grandparents import Eisner2g, Eisner3
+from arclab.decoders.lexicalised import Cky
 from arclab.decoders.siblings import Eisner2
 from arclab.decoders.spanning import Mst
+from arclab.errors import require
 from arclab.loops import at, one_kernel
 
-
-def eisner1(arc, lengths, *, allowed=None, single_root=True):
-    return _best(Eisner1(single_root), lengths, arc, allowed, {})
-
-
-def mst(arc, lengths, *, allowed=None, single_root=True):
-    return _best(Mst(single_root), lengths, arc, allowed, {})
-
-
-def eisner2(arc, sibling, lengths, stop=None, *, allowed=None, single_root=True):
-    return _best(Eisner2(single_root), lengths, arc, allowed, {"sibling": sibling, "stop": stop})
+Arc = Float[ArrayLike, "batch n n"]
+Triple = Float[ArrayLike, "batch n n n"]
+Stop = Float[ArrayLike, "batch n n 2"] | None
+Lengths = Int[ArrayLike, " batch"]
+Allowed = Bool[ArrayLike, "batch n n"] | None
+Heads = Int[Array, "batch n"]
+_POSITIONS = {"arc": 2, "sibling": 3, "grandparent": 3, "grandsibling": 4, "trisibling": 4}
 
 
-@partial(jax.jit, static_argnums=0)
-def _best(decoder, lengths, arc, allowed, higher):
-    @one_kernel
-    def one(length, arc, higher):
-        return decoder.best(
-            Scores(length, arc, {k: partial(at, v) for k, v in higher.items() if v is not None})
+class KBest(NamedTuple):
+    heads: Int[Array, "batch k n"]
+    scores: Float[Array, "batch k"]  # minus infinity, with heads of -1, once trees run out
+
+
+class Marginals(NamedTuple):
+    arc: Float[Array, "batch n n"]
+    log_partition: Float[Array, " batch"]
+
+
+def eisner1(
+    arc: Arc, lengths: Lengths, *, allowed: Allowed = None, single_root: bool = True
+) -> Heads:
+    """The best projective tree, in O(n³) (Eisner 1996).
+
+    >>> arc = np.array([[[0, 1, 5], [0, 0, 1], [0, 3, 0]]])
+    >>> eisner1(arc, [2]).tolist()
+    [[-1, 2, 0]]
+    """
+    return best(Eisner1(single_root), arc, lengths, allowed=allowed)
+
+
+def cky(arc: Arc, lengths: Lengths, *, allowed: Allowed = None, single_root: bool = True) -> Heads:
+    """The best projective tree, by lexicalised CKY in O(n⁵)."""
+    return best(Cky(single_root), arc, lengths, allowed=allowed)
+
+
+def mst(arc: Arc, lengths: Lengths, *, allowed: Allowed = None, single_root: bool = True) -> Heads:
+    """The best tree, crossing arcs allowed, in O(n²) (Chu and Liu 1965; Edmonds 1967)."""
+    return best(Mst(single_root), arc, lengths, allowed=allowed)
+
+
+def eisner2(
+    arc: Arc,
+    sibling: Triple,
+    lengths: Lengths,
+    stop: Stop = None,
+    *,
+    allowed: Allowed = None,
+    single_root: bool = True,
+) -> Heads:
+    """The best projective tree with adjacent siblings, in O(n³) (McDonald and Pereira 2006)."""
+    return best(Eisner2(single_root), arc, lengths, allowed=allowed, sibling=sibling, stop=stop)
+
+
+def eisner2g(
+    arc: Arc,
+    grandparent: Triple,
+    lengths: Lengths,
+    *,
+    allowed: Allowed = None,
+    single_root: bool = True,
+) -> Heads:
+    """The best projective tree with grandparents, in O(n⁴) (Koo and Collins 2010, model 0)."""
+    return best(Eisner2g(single_root), arc, lengths, allowed=allowed, grandparent=grandparent)
+
+
+def eisner3(
+    arc: Arc,
+    sibling: Triple,
+    grandparent: Triple,
+    grandsibling: Float[ArrayLike, "batch n n n n"],
+    lengths: Lengths,
+    stop: Stop = None,
+    *,
+    allowed: Allowed = None,
+    single_root: bool = True,
+) -> Heads:
+    """The best projective tree with grand-siblings, in O(n⁴) (Koo and Collins 2010, model 1)."""
+    higher = {"sibling": sibling, "grandparent": grandparent, "grandsibling": grandsibling}
+    return best(Eisner3(single_root), arc, lengths, allowed=allowed, stop=stop, **higher)
+
+
+def best(
+    decoder: Decoder,
+    arc: Arc,
+    lengths: Lengths,
+    *,
+    allowed: Allowed = None,
+    **higher: ArrayLike | None,
+) -> Heads:
+    """The best tree under any decoder. Higher-order scores go by the names of their parts."""
+    return _run(decoder, "best", (), arc, lengths, allowed, higher)
+
+
+def k_best(
+    decoder: ExactDecoder,
+    arc: Arc,
+    lengths: Lengths,
+    k: int,
+    *,
+    allowed: Allowed = None,
+    **higher: ArrayLike | None,
+) -> KBest:
+    """The k best trees, best first.
+
+    >>> k_best(Mst(), np.array([[[0, 1, 5], [0, 0, 1], [0, 3, 0]]]), [2], k=3).scores.tolist()
+    [[8.0, 2.0, -inf]]
+    """
+    require(k >= 1, "k", k, "it should be 1 or more")
+    return KBest(
+        *_run(exact(decoder, "k-best trees"), "k_best", (k,), arc, lengths, allowed, higher)
+    )
+
+
+def marginals(
+    decoder: ExactDecoder,
+    arc: Arc,
+    lengths: Lengths,
+    *,
+    allowed: Allowed = None,
+    **higher: ArrayLike | None,
+) -> Marginals:
+    """Each arc's probability, where a tree's is in proportion to the exponential of its score.
+
+    >>> marginals(Eisner1(), np.zeros((1, 3, 3)), [2]).arc[0, 0].round(2).tolist()
+    [0.0, 0.5, 0.5]
+    """
+    return Marginals(
+        *_run(exact(decoder, "marginals"), "marginals", (), arc, lengths, allowed, higher)
+    )
+
+
+def _run(
+    decoder: Decoder,
+    method: str,
+    arguments: tuple[int, ...],
+    arc: Arc,
+    lengths: Lengths,
+    allowed: Allowed,
+    higher: dict[str, ArrayLike | None],
+) -> Any:
+    parts = {
+        name: _array(scores)
+        for name, scores in {"arc": arc, **higher}.items()
+        if scores is not None
+    }
+    lengths = _array(lengths)
+    batch, size = lengths.size, (parts["arc"].shape or (0,))[-1]
+    for name, scores in parts.items():
+        require(
+            name in decoder.parts, "a part", name, f"{decoder.name} has {', '.join(decoder.parts)}"
         )
+        shape = (batch, size, size, 2) if name == "stop" else (batch, *[size] * _POSITIONS[name])
+        require(
+            scores.shape == shape, f"the shape of {name}", scores.shape, f"it should be {shape}"
+        )
+    if not isinstance(lengths, jax.core.Tracer):
+        for length in (
+            np.min(np.asarray(lengths), initial=0),
+            np.max(np.asarray(lengths), initial=0),
+        ):
+            require(
+                0 <= length < size,
+                "a length",
+                int(length),
+                f"{size} positions hold the root and 0 to {size - 1} words",
+            )
+    return _each_sentence(
+        decoder, method, arguments, lengths, parts, None if allowed is None else _array(allowed)
+    )
 
-    arc = arc if allowed is None else jnp.where(allowed, arc, -jnp.inf)
-    return lax.map(lambda x: one(*x), (lengths, arc, higher))
+
+def _array(values: ArrayLike) -> Array | np.ndarray:
+    return values if isinstance(values, Array) else np.asarray(values)
+
+
+@partial(jax.jit, static_argnums=(0, 1, 2))
+def _each_sentence(
+    decoder: Decoder,
+    method: str,
+    arguments: tuple[int, ...],
+    lengths: Array,
+    parts: dict[str, Array],
+    allowed: Array | None,
+) -> Any:
+    @one_kernel
+    def sentence(i: Array, lengths: Array, parts: dict[str, Array], allowed: Array | None) -> Any:
+        arc = at(parts["arc"], i)
+        arc = arc if allowed is None else jnp.where(at(allowed, i), arc, -jnp.inf)
+        higher = {name: partial(at, parts[name], i) for name in parts if name != "arc"}
+        return getattr(decoder, method)(Scores(at(lengths, i), arc, higher), *arguments)
+
+    parts = {name: scores.astype(jnp.float32) for name, scores in parts.items()}
+    allowed = None if allowed is None else jnp.broadcast_to(allowed, parts["arc"].shape)
+    return lax.map(
+        lambda i: sentence(i, jnp.int32(lengths), parts, allowed), jnp.arange(len(lengths))
+    )

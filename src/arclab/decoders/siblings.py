@@ -1,62 +1,58 @@
 """Projective decoding with adjacent siblings in O(n³) (McDonald and Pereira 2006)."""
 
 from dataclasses import dataclass
+from functools import partial
 
 import jax.numpy as jnp
 from jax import Array
 
+from arclab.decoders import candidates
 from arclab.decoders.base import LEFT, RIGHT, Scores
-from arclab.decoders.chart import ChartDecoder, Grammar, Way, Ways, item_kinds
+from arclab.decoders.chart import ExactChartDecoder
+from arclab.decoders.grammar import Grammar, Way, Ways, item_kinds
 
 
 @dataclass(frozen=True)
-class Eisner2(ChartDecoder):
+class Eisner2(ExactChartDecoder):
+    """The items of `Eisner1`, but a head takes each child together with the child before it."""
+
     name = "eisner2"
     parts = ("arc", "sibling", "stop")
 
     def grammar(self, scores: Scores) -> Grammar:
-        kinds = item_kinds(len(scores.arc), RIGHT, LEFT, RIGHT, LEFT, RIGHT)
-        facing, left_arc, right_arc, left, right = kinds
+        facing, *kinds = item_kinds(RIGHT, LEFT, RIGHT, LEFT, RIGHT, size=scores.size)
+        arc, half = kinds[:2], kinds[2:]  # each by side
+        children = candidates.Children(scores, self.single_root)
 
-        def attach_left(h, m):
-            return Ways(
-                lambda s: Way(
-                    left_arc(h, s),
-                    jnp.where(s == h, right(m, h - 1), facing(m, s)),
-                    {"arc": (h, m), "sibling": (h, s, m)},
-                ),
-                m + 1,
-                h + 1,
-            )
+        def meet(i: Array, j: Array) -> Ways:
+            # F[i, j] = max_r C[i, r] + C[j, r + 1]
+            return Ways(lambda r: Way(half[RIGHT](i, r), half[LEFT](j, r + 1)), i, j)
 
-        def attach_right(h, m):
-            return Ways(
-                lambda s: Way(
-                    right_arc(h, s),
-                    jnp.where(s == h, left(m, h + 1), facing(s, m)),
-                    {"arc": (h, m), "sibling": (h, s, m)},
-                ),
-                h,
-                jnp.where(self.single_root & (h == 0), 1, m),
-            )
+        def attach(side: int, h: Array, m: Array) -> Ways:
+            # I[h, m] = max_s I[h, s] + F[s, m] + arc(h, m) + sibling(h, s, m)
+            def after(s: Array) -> Way:
+                pair = facing(s, m) if side == RIGHT else facing(m, s)
+                # For a first child, I[h, h] is empty and the inner half of m reaches up to h.
+                alone = half[LEFT](m, h + 1) if side == RIGHT else half[RIGHT](m, h - 1)
+                parts = {"arc": (h, m), "sibling": (h, s, m)}
+                return Way(arc[side](h, s), jnp.where(s == h, alone, pair), parts)
+
+            return children.before(side, h, m, after)
+
+        def finish(side: int, h: Array, e: Array) -> Ways:
+            # C[h, e] = max_m I[h, m] + C[m, e] + stop(h, m)
+            def with_last(m: Array) -> Way:
+                return Way(arc[side](h, m), half[side](m, e), {"stop": (h, m, side)})
+
+            return children.as_far_as(side, h, e, with_last)
 
         return Grammar(
-            goal=right(0, scores.length),
-            rules={
-                facing: lambda i, j: Ways(lambda r: Way(right(i, r), left(j, r + 1)), i, j),
-                left_arc: attach_left,
-                right_arc: attach_right,
-                left: lambda h, e: Ways(
-                    lambda m: Way(left_arc(h, m), left(m, e), {"stop": (h, m, LEFT)}), e, h
-                ),
-                right: lambda h, e: Ways(
-                    lambda m: Way(right_arc(h, m), right(m, e), {"stop": (h, m, RIGHT)}),
-                    h + 1,
-                    e + 1,
-                ),
-            },
+            goal=half[RIGHT](0, scores.length),
+            rules={facing: meet}
+            | {arc[side]: partial(attach, side) for side in (LEFT, RIGHT)}
+            | {half[side]: partial(finish, side) for side in (LEFT, RIGHT)},
             leaves={
-                left: lambda h: {"stop": (h, h, LEFT)},
-                right: lambda h: {"stop": (h, h, RIGHT)},
+                half[LEFT]: lambda h: {"stop": (h, h, LEFT)},
+                half[RIGHT]: lambda h: {"stop": (h, h, RIGHT)},
             },
         )

@@ -1,125 +1,102 @@
-"""The maximum spanning tree in O(n²) (Chu and Liu 1965; Edmonds 1967; Tarjan 1977)."""
+"""First-order decoding over all trees, crossing arcs included."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import jax.numpy as jnp
 from jax import Array, lax
-from jaxtyping import Float, Int
+from jaxtyping import Bool, Float, Int
 
-from arclab.decoders.base import NO_HEAD, Decoder, Scores
-from arclab.loops import Index, arg_max, at, one_kernel, put, when
+from arclab.decoders import contraction, matrix_tree
+from arclab.decoders.base import NO_HEAD, ExactDecoder, Parts, Scores
+from arclab.loops import T, arg_max, at, put, total
 
 
-class Graph(NamedTuple):
-    """Nodes up to the sentence's length are words. Each later node is a contracted cycle."""
+class Classes(NamedTuple):
+    """All trees, split into classes. The best tree of each is known; the second best is next."""
 
-    count: Int[Array, ""]
-    gain: Float[Array, "nodes n"]  # [v, h]: what the best arc from word h into node v is worth
-    entry: Int[Array, "nodes n"]  # [v, h]: the word inside v at which that arc ends
-    head: Int[Array, " nodes"]  # the word from which each node has chosen to be entered
-    cycle: Int[Array, " nodes"]  # the node into which each was contracted, or 0
-    outermost: Int[Array, " n"]  # the largest node around each word
+    allowed: Bool[Array, "k n n"]
+    trees: Int[Array, "k n"]
+    totals: Float[Array, " k"]
+    next_total: Float[Array, " k"]
+    changed: Int[Array, " k"]  # a word whose head differs in the second best
 
 
 @dataclass(frozen=True)
-class Mst(Decoder):
-    """Each node picks its best incoming arc. A cycle becomes one node, which picks again.
-
-    For one root, a node turns to the root only when no word is left outside it. That is the
-    effect of an infinite penalty on the root's arcs, without the rounding of a large one.
-    """
-
+class Mst(ExactDecoder):
     name = "mst"
     projective = False
 
     def best(self, scores: Scores) -> Int[Array, " n"]:
-        size, length = len(scores.arc), scores.length
-        words = jnp.arange(size)
-        graph = Graph(
-            count=length + 1,
-            gain=jnp.pad(scores.arc.T, ((0, size), (0, 0))),
-            entry=lax.broadcasted_iota(int, (2 * size, size), 0),
-            head=jnp.zeros(2 * size, int),
-            cycle=jnp.zeros(2 * size, int),
-            outermost=words,
+        graph = contraction.contract(scores.arc, scores.length, self.single_root)
+        heads, _ = contraction.expand(graph)
+        return jnp.where(self._is_allowed(scores.arc, heads, scores.length), heads, NO_HEAD)
+
+    def k_best(self, scores: Scores, k: int) -> tuple[Int[Array, "k n"], Float[Array, " k"]]:
+        """Split the class that holds the next tree, on an arc (Camerini et al. 1980)."""
+        words = jnp.arange(scores.size)
+
+        def solve(c: Array, classes: Classes, is_new: Array) -> Classes:
+            arc = jnp.where(at(classes.allowed, c), scores.arc, -jnp.inf)
+            graph = contraction.contract(arc, scores.length, self.single_root)
+            heads, overruled = contraction.expand(graph)
+            word, loss = contraction.weakest_arc(
+                graph, heads, overruled, scores.length, self.single_root
+            )
+            score = total(lambda m: at(arc, at(heads, m), m), 1, scores.length + 1)
+            exists = self._is_allowed(arc, heads, scores.length)
+            tree = jnp.where(is_new, jnp.where(exists, heads, NO_HEAD), at(classes.trees, c))
+            # With ties, an old class may yield another best tree: then that is its next.
+            differs = jnp.max(jnp.where(heads != tree, words, 0))
+            return Classes(
+                classes.allowed,
+                put(classes.trees, c, value=tree),
+                put(classes.totals, c, value=jnp.where(exists, score, -jnp.inf)),
+                put(
+                    classes.next_total,
+                    c,
+                    value=jnp.where(exists, jnp.where(differs, score, score - loss), -jnp.inf),
+                ),
+                put(classes.changed, c, value=jnp.where(differs, differs, word)),
+            )
+
+        def next_tree(t: Array, classes: Classes) -> Classes:
+            old, best = arg_max(lambda c: at(classes.next_total, c), 0, t)
+            m, allowed = at(classes.changed, old), at(classes.allowed, old)
+            is_arc, into_m = words[:, None] == at(classes.trees, old, m), (words == m) & (t > 0)
+            masks = put(classes.allowed, old, value=allowed & ~(into_m & ~is_arc))
+            classes = classes._replace(allowed=put(masks, t, value=allowed & ~(into_m & is_arc)))
+            rounds = jnp.where(t == 0, 1, jnp.where(best > -jnp.inf, 2, 0))
+            return lax.fori_loop(
+                0, rounds, lambda i, c: solve(jnp.where(i, old, t), c, i == 0), classes
+            )
+
+        none = jnp.full(k, -jnp.inf)
+        everything = jnp.ones((k, scores.size, scores.size), bool)
+        start = Classes(
+            everything, jnp.full((k, scores.size), NO_HEAD), none, none, jnp.zeros(k, int)
         )
+        classes = lax.fori_loop(0, k, next_tree, start)
+        return classes.trees, classes.totals
 
-        def visit(state: tuple[Array, Graph]) -> tuple[Array, Graph]:
-            node, graph = state
-            graph = self._choose_head(graph, node, length)
-            return node + 1, when(_closes_cycle(graph, node), lambda g: _contract(g, node), graph)
+    def marginals(self, scores: Scores) -> tuple[Float[Array, "n n"], Float[Array, ""]]:
+        return matrix_tree.marginals(scores.arc, scores.length, self.single_root)
 
-        _, graph = lax.while_loop(lambda s: s[0] < s[1].count, visit, (jnp.int32(1), graph))
-        heads = _expand(graph, size)
-        masked = lambda m: (at(scores.arc, at(heads, m), m) == -jnp.inf).astype(float)  # noqa: E731
-        return jnp.where(arg_max(masked, 1, length + 1)[1] > 0, NO_HEAD, heads)
+    def expect(
+        self, scores: Scores, visit: Callable[[T, Parts, Array], T], state: T
+    ) -> tuple[Float[Array, ""], T]:
+        table, log_partition = self.marginals(scores)
 
-    def _choose_head(self, graph: Graph, node: Array, length: Index) -> Graph:
-        def gain(h: Array) -> Array:
-            # A masked arc still beats one that starts inside the node.
-            value = jnp.maximum(at(graph.gain, node, h), jnp.finfo(jnp.float32).min)
-            return jnp.where(at(graph.outermost, h) == node, -jnp.inf, value)
+        def visit_arcs(h: Array, state: T) -> T:
+            return lax.fori_loop(
+                1, scores.length + 1, lambda m, s: visit(s, {"arc": (h, m)}, at(table, h, m)), state
+            )
 
-        head, value = arg_max(gain, int(self.single_root), length + 1)
-        return graph._replace(
-            head=put(graph.head, node, value=jnp.where(value > -jnp.inf, head, 0))
-        )
+        return log_partition, lax.fori_loop(0, scores.length + 1, visit_arcs, state)
 
-
-def _source(graph: Graph, node: Array) -> Array:
-    return at(graph.outermost, at(graph.head, node))
-
-
-def _closes_cycle(graph: Graph, node: Array) -> Array:
-    """Follow the chosen arcs backwards. Nodes choose in order, so the later ones have none yet."""
-    end = lax.while_loop(
-        lambda v: (v > 0) & (v < node), lambda v: _source(graph, v), _source(graph, node)
-    )
-    return end == node
-
-
-def _contract(graph: Graph, node: Array) -> Graph:
-    new = graph.count
-    size = len(graph.outermost)
-
-    def absorb(state: tuple[Array, Array, Array, Array]) -> tuple[Array, Array, Array, Array]:
-        v, cycle, gain, entry = state
-        # Entering the cycle at v gives up the arc that v has chosen.
-        offer, chosen = at(graph.gain, v), at(graph.gain, v, at(graph.head, v))
-        offer = jnp.where(offer == chosen, 0, offer - chosen)  # both may be masked
-        entry = jnp.where(offer >= gain, at(graph.entry, v), entry)
-        return _source(graph, v), put(cycle, v, value=new), jnp.maximum(gain, offer), entry
-
-    start = (node, graph.cycle, jnp.full(size, -jnp.inf), jnp.zeros(size, int))
-    _, cycle, gain, entry = lax.while_loop(lambda s: at(s[1], s[0]) == 0, absorb, start)
-    return Graph(
-        count=new + 1,
-        gain=put(graph.gain, new, value=gain),
-        entry=put(graph.entry, new, value=entry),
-        head=graph.head,
-        cycle=cycle,
-        outermost=jnp.where(cycle[graph.outermost] == new, new, graph.outermost),
-    )
-
-
-def _expand(graph: Graph, size: int) -> Int[Array, " n"]:
-    """Outer nodes first: a node's arc overrules that of each smaller node that it enters."""
-
-    def keep_arc(node: Array, state: tuple[Array, Array]) -> tuple[Array, Array]:
-        heads, overruled = state
-        head = at(graph.head, node)
-        word = at(graph.entry, node, head)
-        _, overruled = lax.while_loop(
-            lambda s: s[0] != node,
-            lambda s: (at(graph.cycle, s[0]), put(s[1], s[0], value=True)),
-            (word, overruled),
-        )
-        return put(heads, word, value=head), overruled
-
-    def visit(step: Array, state: tuple[Array, Array]) -> tuple[Array, Array]:
-        node = graph.count - step
-        return when(~at(state[1], node), lambda state: keep_arc(node, state), state)
-
-    start = (jnp.full(size, NO_HEAD), jnp.zeros(2 * size, bool))
-    return lax.fori_loop(1, graph.count, visit, start)[0]
+    def _is_allowed(self, arc: Array, heads: Array, length: Array) -> Bool[Array, ""]:
+        """A mask can force a masked arc or a second root on the search."""
+        masked = total(lambda m: at(arc, at(heads, m), m) == -jnp.inf, 1, length + 1)
+        roots = total(lambda m: at(heads, m) == 0, 1, length + 1)
+        return (masked == 0) & ((roots <= 1) | (not self.single_root))

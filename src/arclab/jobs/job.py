@@ -19,7 +19,7 @@ from arclab.jobs.settings import Settings, build, resolve
 from arclab.parser import Parser
 from arclab.tracking.runs import Run
 from arclab.tracking.store import without_passwords
-from arclab.training import train
+from arclab.training import check_components, train
 
 
 class Job:
@@ -30,6 +30,7 @@ class Job:
         self.folder = Path(hydra.runtime.output_dir)
         self.config = resolve(config)
         self.settings = build(Settings, self.config)
+        check_components(self.settings.decoder, self.settings.scorer, self.settings.learner)
         self.treebank = self.settings.data.load()
         for sentence in self.treebank.dev + self.treebank.test:
             single_root = self.settings.decoder.single_root
@@ -67,6 +68,7 @@ class Job:
             decoder=settings.decoder,
             scorer=settings.scorer,
             learner=settings.learner,
+            pruner=settings.pruner,
             seed=settings.seed,
             punctuation=settings.evaluation.punctuation,
             log=run.log,

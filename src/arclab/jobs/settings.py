@@ -48,6 +48,7 @@ class Settings:
     decoder: Any
     scorer: Any
     learner: Any
+    pruner: Any
     seed: Annotated[int, Field(ge=0, lt=2**31)]
     evaluation: Evaluation
     tracking: Tracking

@@ -1,7 +1,8 @@
 """Learners change a stage's weights from what its search returns."""
 
+from arclab.learners.crf import Crf
 from arclab.learners.mira import Mira
 from arclab.learners.online import OnlineLearner
 from arclab.learners.perceptron import Perceptron
 
-__all__ = ["Mira", "OnlineLearner", "Perceptron"]
+__all__ = ["Crf", "Mira", "OnlineLearner", "Perceptron"]

@@ -1,12 +1,14 @@
 """The features of each kind of part in a sentence."""
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, reduce
+from itertools import groupby
 
+import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
-from jaxtyping import Float, UInt32
+from jaxtyping import Float, Int, UInt32
 
 from arclab.data.attributes import TAG_CLASSES
 from arclab.data.batches import Example
@@ -14,10 +16,14 @@ from arclab.loops import Index, at, put
 from arclab.scorers.hashing import Keys, look_up
 from arclab.scorers.templates import Template
 
+DISTANCES = (1, 2, 3, 4, 6, 10)  # the top of each bin but the last
+Contexts = dict[str, Array]
+Placed = tuple[tuple[Index, ...], Contexts]  # the words that fill a part's roles, and its contexts
+
 
 @dataclass(frozen=True)
 class Features:
-    """The templates of one stage, in order, and the size of its table."""
+    """The templates of one stage, sorted, and the size of its table."""
 
     templates: tuple[Template, ...]
     bits: int
@@ -27,55 +33,89 @@ class Features:
         return tuple(sorted({atom.attribute for t in self.templates for atom in t.atoms}))
 
     @cached_property
-    def parts(self) -> tuple[str, ...]:
-        return tuple(dict.fromkeys(template.part for template in self.templates))
-
-    def keys(self, part: str, example: Example) -> Keys:
-        templates = [template for template in self.templates if template.part == part]
-        return Keys(templates, self.attributes, self.bits, example)
+    def by_part(self) -> dict[str, list[Template]]:
+        return {part: list(run) for part, run in groupby(self.templates, lambda t: t.part)}
 
 
-def direction(side: Index, distance: Index) -> dict[str, Array]:
-    """Contexts 0 and 1 are the side; 2 to 15 are the side with a bin of distance."""
-    bin = sum(jnp.int32(abs(distance) > limit) for limit in (1, 2, 3, 4, 6, 10))
-    return {"": jnp.int32(side), "dist": 2 + 2 * bin + side}
-
-
-class TreeFeatures:
-    """The features of one sentence's arcs, siblings and stops."""
+class SentenceFeatures:
+    """The features of one sentence. Each kind of part has a method, which places it."""
 
     def __init__(self, features: Features, example: Example) -> None:
-        self.keys = {part: features.keys(part, example) for part in features.parts}
-        self.no_word = example.length + 1
-        tag = next(
-            (features.attributes.index(a) for a in ("upos", "xpos") if a in features.attributes), 0
-        )
-        classes = example.words[:, tag, None] % len(TAG_CLASSES) == jnp.arange(len(TAG_CLASSES))
-        self.tags_before = lax.fori_loop(
-            1,
-            example.length + 1,
-            lambda i, before: put(before, i + 1, value=at(before, i) + at(classes, i)),
-            jnp.zeros(classes.shape, int),
-        )
+        self.keys = {
+            part: Keys(templates, features.attributes, features.bits, example)
+            for part, templates in features.by_part.items()
+        }
+        self.nobody = example.length + 1  # the padding stands in for a word that is absent
+        self.tags_before = _tag_counts(features.attributes, example)
+        self.score = jax.jit(self._score, static_argnums=1)  # so that each is traced only once
+        self.indices = jax.jit(self._indices, static_argnums=0)
 
-    def score(self, weights: Float[Array, " table"], part: str, *positions: Index) -> Array:
-        return sum(look_up(weights, block).sum() for block in getattr(self, part)(*positions))
+    def _score(self, weights: Float[Array, " table"], part: str, *positions: Index) -> Array:
+        blocks = self._blocks(part, *positions)
+        return reduce(jnp.add, (look_up(weights, block).sum() for block in blocks))
 
-    def indices(self, part: str, *positions: Index) -> UInt32[Array, " features"]:
-        return jnp.concatenate(getattr(self, part)(*positions))
+    def _indices(self, part: str, *positions: Index) -> UInt32[Array, " features"]:
+        return jnp.concatenate(self._blocks(part, *positions))
 
-    def arc(self, h: Index, m: Index) -> list[Array]:
-        side = jnp.int32(m > h)
-        inside = at(self.tags_before, jnp.maximum(h, m)) - at(
-            self.tags_before, jnp.minimum(h, m) + 1
-        )
+    def _blocks(self, part: str, *positions: Index) -> list[Array]:
+        return self.keys[part].indices(*getattr(self, part)(*positions))
+
+    def arc(self, h: Index, m: Index) -> Placed:
+        side, tags = jnp.int32(m > h), self.tags_before
+        inside = at(tags, jnp.maximum(h, m)) - at(tags, jnp.minimum(h, m) + 1)
         between = 128 + 64 * side + 4 * np.arange(len(TAG_CLASSES)) + jnp.clip(inside, 0, 2)
-        return self.keys["arc"].indices((h, m), direction(side, m - h) | {"between": between})
+        return (h, m), _direction(side, m - h) | {"between": between}
 
-    def sibling(self, h: Index, s: Index, m: Index) -> list[Array]:
-        words = (h, jnp.where(s == h, self.no_word, s), m)
-        return self.keys["sibling"].indices(words, direction(jnp.int32(m > h), m - s))
+    def sibling(self, h: Index, s: Index, m: Index) -> Placed:
+        return (h, self._unless(s, h), m), _direction(m > h, m - s)
 
-    def stop(self, h: Index, s: Index, side: Index) -> list[Array]:
-        words = (h, jnp.where(s == h, self.no_word, s))
-        return self.keys["stop"].indices(words, direction(side, s - h))
+    def stop(self, h: Index, s: Index, side: Index) -> Placed:
+        return (h, self._unless(s, h)), _direction(side, s - h)
+
+    def grandparent(self, g: Index, h: Index, m: Index) -> Placed:
+        return (self._unless(g, h), h, m), _order(g, h, m)
+
+    def grandsibling(self, g: Index, h: Index, s: Index, m: Index) -> Placed:
+        return (self._unless(g, h), h, self._unless(s, h), m), _order(g, h, m)
+
+    def trisibling(self, h: Index, t: Index, s: Index, m: Index) -> Placed:
+        return (h, self._unless(t, h), self._unless(s, h), m), _direction(m > h, m - s)
+
+    def label(self, g: Index, h: Index, s: Index, m: Index, t: Index) -> Placed:
+        g, s, t = (self._unless(word, h) for word in (g, s, t))
+        return (g, h, s, m, t), _spread(_direction(m > h, m - h))
+
+    def child(self, h: Index, m: Index, c: Index) -> Placed:
+        return (h, m, c), _spread(_order(h, m, c))
+
+    def _unless(self, word: Index, head: Index) -> Array:
+        return jnp.where(word == head, self.nobody, word)
+
+
+def _direction(side: Index, distance: Index) -> Contexts:
+    """Contexts 0 and 1 are the side; 2 to 15 are the side with a bin of distance."""
+    far = reduce(jnp.add, (jnp.int32(jnp.abs(distance) > limit) for limit in DISTANCES))
+    return {"": jnp.int32(side), "dist": 2 + 2 * far + side}
+
+
+def _order(g: Index, h: Index, m: Index) -> Contexts:
+    return {"": 4 * jnp.int32(m > g) + 2 * (h > g) + (m > h)}
+
+
+def _spread(contexts: Contexts) -> Contexts:
+    """Leave room after each feature for the weights of its labels."""
+    return {name: context << 8 for name, context in contexts.items()}
+
+
+def _tag_counts(attributes: tuple[str, ...], example: Example) -> Int[Array, "n classes"]:
+    """How many words of each class of tag come before each position."""
+    tag = next((attributes.index(a) for a in ("upos", "xpos") if a in attributes), 0)
+    classes = jnp.arange(len(TAG_CLASSES), dtype=jnp.uint32)
+
+    def count(i: Array, before: Array) -> Array:
+        is_class = at(example.words, i, tag) % len(classes) == classes
+        return put(before, i + 1, value=at(before, i) + is_class)
+
+    return lax.fori_loop(
+        1, example.length + 1, count, jnp.zeros((len(example.words), len(classes)), int)
+    )

@@ -31,10 +31,8 @@ class Keys:
 
         def keys(position: Array) -> UInt32[Array, "roles templates"]:
             window = lax.dynamic_slice_in_dim(padded, position, 2 * REACH + 1).ravel()
-            total = sum(
-                (look_up(window, c) * f for c, f in zip(cells, factors, strict=True)), seeds
-            )
-            return _scramble(total) >> (32 - bits)
+            terms = (look_up(window, c) * f for c, f in zip(cells, factors, strict=True))
+            return _scramble(sum(terms, jnp.asarray(seeds))) >> (32 - bits)
 
         self.table = tabulate(keys, example.length + 2, len(example.words))
 

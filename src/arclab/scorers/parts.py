@@ -1,5 +1,7 @@
 """The parts that a tree consists of."""
 
+from typing import NamedTuple
+
 import jax.numpy as jnp
 from jax import Array, lax
 from jaxtyping import Int
@@ -8,34 +10,51 @@ from arclab.decoders.base import LEFT, RIGHT
 from arclab.loops import Index, at, put
 
 
-def siblings(heads: Int[Array, " n"], length: Index) -> tuple[Int[Array, " n"], Int[Array, "n 2"]]:
-    """Each word's inner sibling (or else its head), and its last child (or else itself) a side."""
-    words = jnp.arange(len(heads))
+class Family(NamedTuple):
+    """Who stands next to whom among the children of a head."""
 
-    def visit(step: Array, state: tuple[Array, Array]) -> tuple[Array, Array]:
+    inner: Int[Array, " n"]  # each word's sibling towards its head, or else the head
+    outer: Int[Array, " n"]  # its sibling away from the head, or else the head
+    last: Int[Array, "n 2"]  # its last child on each side, or else the word itself
+
+
+def family(heads: Int[Array, " n"], length: Index) -> Family:
+    def visit(step: Array, family: Family) -> Family:
         # Right children from left to right, then left children from right to left.
-        inner, last = state
-        side, m = (
-            jnp.where(step < length, RIGHT, LEFT),
-            jnp.where(step < length, step + 1, 2 * length - step),
-        )
+        side = jnp.where(step < length, RIGHT, LEFT)
+        m = jnp.where(step < length, step + 1, 2 * length - step)
         h = at(heads, m)
-        is_turn = (m > h) == (side == RIGHT)
-        before = at(last, h, side)
-        inner = put(inner, jnp.where(is_turn, m, 0), value=before)
-        return inner, put(last, h, side, value=jnp.where(is_turn, m, before))
+        s, is_turn = at(family.last, h, side), (m > h) == (side == RIGHT)
+        # What should not be written goes to position 0, which is nobody's child.
+        return Family(
+            put(family.inner, m * is_turn, value=s),
+            put(family.outer, s * (is_turn & (s != h)), value=m),
+            put(family.last, h, side, value=jnp.where(is_turn, m, s)),
+        )
 
-    inner, last = lax.fori_loop(0, 2 * length, visit, (words, jnp.stack([words, words], axis=1)))
-    return put(inner, 0, value=0), last
+    words = jnp.arange(len(heads))
+    return lax.fori_loop(
+        0, 2 * length, visit, Family(heads, heads, jnp.stack([words, words], axis=1))
+    )
 
 
-def tree_parts(heads: Int[Array, " n"], length: Index) -> dict[str, Int[Array, "rows positions"]]:
-    """The parts of each kind, with a row for each position (for stops, two)."""
+def tree_parts(
+    heads: Int[Array, " n"], length: Array
+) -> dict[str, tuple[Int[Array, "rows positions"], Array]]:
+    """The parts of each kind, in the order of their words, and how many of the rows are real."""
     h, m = jnp.maximum(heads, 0), jnp.arange(len(heads))
-    s, last = siblings(heads, length)
-    sides = jnp.tile(jnp.array([LEFT, RIGHT]), len(heads))
+    s, _, last = family(h, length)
+    g, t = h[h], jnp.where(s == h, h, s[s])
+    columns = {
+        "arc": (h, m),
+        "sibling": (h, s, m),
+        "stop": (jnp.repeat(m, 2), last.ravel(), jnp.tile(jnp.array([LEFT, RIGHT]), len(m))),
+        "grandparent": (g, h, m),
+        "grandsibling": (g, h, s, m),
+        "trisibling": (h, t, s, m),
+    }
+    # The root has no head and no left side, so its first row goes.
     return {
-        "arc": jnp.stack([h, m], axis=1),
-        "sibling": jnp.stack([h, s, m], axis=1),
-        "stop": jnp.stack([jnp.repeat(m, 2), last.ravel(), sides], axis=1),
+        kind: (jnp.stack(positions, axis=1)[1:], 2 * length + 1 if kind == "stop" else length)
+        for kind, positions in columns.items()
     }

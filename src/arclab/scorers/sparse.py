@@ -1,82 +1,123 @@
 """Differences of feature vectors: what a scorer hands to a learner."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from functools import partial
 from typing import NamedTuple
 
 import jax.numpy as jnp
 from jax import Array, lax
 from jaxtyping import Float, Int, UInt32
 
-from arclab.loops import Index, add, at, put
+from arclab.loops import Index, add, at, put, tabulate, total
+
+GRAIN = 0.05  # the smallest probability that a `Tally` lists
 
 
-class Aligned(NamedTuple):
-    """The parts of one kind in a target and its rivals, lined up so that equal rows cancel."""
+class Tally(NamedTuple):
+    """Some parts of one kind, each counted with a weight."""
 
-    target: Int[Array, "rows positions"]
-    rivals: Int[Array, "k rows positions"]
-    count: Index  # later rows are padding
-    features: Callable[..., UInt32[Array, " features"]]  # of a part, from its positions
+    parts: Int[Array, "rows positions"]
+    weights: Float[Array, " rows"]
+    used: Int[Array, ""]  # later rows are padding
+    remainder: Array | float = GRAIN / 2
+
+    @classmethod
+    def between(cls, target: Int[Array, "rows positions"], rival: Array, count: Array) -> "Tally":
+        """The target's parts minus the rival's. Rows are lined up, so equal ones cancel."""
+        parts = jnp.stack([target, rival], axis=1).reshape(2 * len(target), -1)
+        differs = sum(target[:, i] != rival[:, i] for i in range(target.shape[1])) > 0
+        return cls(parts, jnp.outer(differs, jnp.array([1.0, -1.0])).ravel(), 2 * count)
+
+    @classmethod
+    def of_target(cls, target: Int[Array, "rows positions"], count: Array) -> "Tally":
+        """The target's parts, with room to subtract their expectation."""
+        parts = jnp.pad(target, ((0, round(len(target) / GRAIN) + 2), (0, 0)))
+        return cls(parts, jnp.ones(len(parts)), count, jnp.float32(GRAIN / 2))
+
+    def minus(self, part: Sequence[Index], probability: Array) -> "Tally":
+        """Subtract a part's probability.
+
+        Unlikely parts are sampled: one is listed each time their probabilities add up to a grain.
+        That keeps the total, and the list short.
+        """
+        is_likely = probability >= GRAIN
+        remainder = self.remainder + jnp.where(is_likely, 0, probability)
+        is_sampled = remainder >= GRAIN
+        return Tally(
+            put(self.parts, self.used, value=jnp.array(part)),
+            put(self.weights, self.used, value=-jnp.maximum(probability, GRAIN)),
+            self.used + (is_likely | is_sampled),
+            remainder - GRAIN * is_sampled,
+        )
 
 
 class Differences(NamedTuple):
-    """f(target) - f(rival) for k rivals. Each pair of indices counts +1 and -1."""
+    """Δf = f(target) - f(rival) for k rivals, as lists in which a feature may occur many times."""
 
-    pairs: UInt32[Array, "pairs 2"]
-    bounds: Int[Array, " k+1"]  # rival i has the pairs from bounds[i] to bounds[i + 1]
+    indices: UInt32[Array, "k room"]
+    values: Float[Array, "k room"]
+    counts: Int[Array, " k"]
 
     @classmethod
-    def of(cls, kinds: list[Aligned]) -> "Differences":
-        k = len(kinds[0].rivals)
-        room = sum(len(kind.target) * len(kind.features(*kind.target[0])) for kind in kinds)
+    def of(
+        cls, tallies: Callable[[Array], dict[str, Tally]], features: Callable[..., Array], k: int
+    ) -> "Differences":
+        """From `tallies(rival)`, by kind of part, and `features(kind, *positions)`."""
 
-        def append_rival(i: Array, state: tuple[Array, Array]) -> tuple[Array, Array]:
-            pairs, bounds = state
-            end = at(bounds, i)
-            for kind in kinds:
-                pairs, end = _append(kind, i, pairs, end)
-            return pairs, put(bounds, i + 1, value=end)
+        def difference(rival: Array) -> tuple[Array, Array, Array]:
+            kinds = tallies(rival)
+            room = sum(len(t.parts) * len(features(kind, *t.parts[0])) for kind, t in kinds.items())
+            state = (jnp.zeros(room, jnp.uint32), jnp.zeros(room), jnp.int32(0))
+            for kind, tally in kinds.items():
+                state = lax.fori_loop(
+                    0, tally.used, partial(_append, tally, partial(features, kind)), state
+                )
+            return state
 
-        empty = (jnp.zeros((k * room, 2), jnp.uint32), jnp.zeros(k + 1, int))
-        return cls(*lax.fori_loop(0, k, append_rival, empty))
+        if k == 1:  # a table of one row would be a needless copy
+            return cls(*(field[None] for field in difference(jnp.int32(0))))
+        return cls(*tabulate(difference, k, k))
 
     def dot(self, i: Index, table: Float[Array, " table"]) -> Float[Array, ""]:
-        def term(p: Array, total: Array) -> Array:
-            return total + (at(table, at(self.pairs, p, 0)) - at(table, at(self.pairs, p, 1)))
+        def term(p: Array) -> Array:
+            return at(self.values, i, p) * at(table, at(self.indices, i, p))
 
-        return lax.fori_loop(at(self.bounds, i), at(self.bounds, i + 1), term, jnp.float32(0))
+        return total(term, 0, at(self.counts, i))
 
     def add_to(self, i: Index, table: Float[Array, " table"], scale: Array | float) -> Array:
-        flat = self.pairs.ravel()
-
         def term(p: Array, table: Array) -> Array:
-            return add(table, at(flat, p), value=jnp.where(p & 1, -scale, scale))
+            return add(table, at(self.indices, i, p), value=scale * at(self.values, i, p))
 
-        return lax.fori_loop(2 * at(self.bounds, i), 2 * at(self.bounds, i + 1), term, table)
+        return lax.fori_loop(0, at(self.counts, i) * (scale != 0), term, table)
 
     def gram(self, zeros: Float[Array, " table"]) -> tuple[Float[Array, "k k"], Array]:
         """The inner products of the differences, and `zeros` again for reuse.
 
         Writing a difference into a table cancels its equal features and sums its repeated ones.
         """
-        k = len(self.bounds) - 1
+        rivals = jnp.arange(len(self.counts))
+
+        def clear(i: Array, p: Array, table: Array) -> Array:
+            return put(table, at(self.indices, i, p), value=0)
 
         def row(zeros: Array, i: Array) -> tuple[Array, Array]:
             dense = self.add_to(i, zeros, 1.0)
-            products = lax.map(lambda j: self.dot(j, dense), jnp.arange(k))
+            products = lax.map(lambda j: self.dot(j, dense), rivals)
             # Depending on the products makes XLA read the table before it clears it, not copy it.
-            return self.add_to(i, dense, jnp.where(at(products, i) >= 0, -1.0, 0.0)), products
+            count = at(self.counts, i) * (at(products, i) != -jnp.inf)
+            return lax.fori_loop(0, count, partial(clear, i), dense), products
 
-        zeros, gram = lax.scan(row, zeros, jnp.arange(k))
+        zeros, gram = lax.scan(row, zeros, rivals)
         return gram, zeros
 
 
-def _append(kind: Aligned, rival: Array, pairs: Array, end: Array) -> tuple[Array, Array]:
-    def append_row(row: Array, state: tuple[Array, Array]) -> tuple[Array, Array]:
-        pairs, end = state
-        right, wrong = at(kind.target, row), at(kind.rivals, rival, row)
-        block = jnp.stack([kind.features(*right), kind.features(*wrong)], axis=1)
-        pairs = lax.dynamic_update_slice(pairs, block, (end, 0))
-        return pairs, end + len(block) * jnp.any(right != wrong)
-
-    return lax.fori_loop(0, kind.count, append_row, (pairs, end))
+def _append(
+    tally: Tally, features: Callable[..., Array], row: Array, state: tuple[Array, Array, Array]
+) -> tuple[Array, Array, Array]:
+    indices, values, end = state
+    block, weight = features(*at(tally.parts, row)), at(tally.weights, row)
+    return (
+        lax.dynamic_update_slice(indices, block, (end,)),
+        lax.dynamic_update_slice(values, jnp.full(len(block), weight), (end,)),
+        end + len(block) * (weight != 0),  # otherwise the next block overwrites this one
+    )

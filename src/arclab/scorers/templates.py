@@ -5,11 +5,11 @@ from collections.abc import Collection, Iterator
 from functools import cache
 from importlib.resources import files
 from itertools import product
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import yaml
 
-from arclab.data.attributes import ATTRIBUTES, column_of
+from arclab.data.attributes import ATTRIBUTES
 from arclab.errors import ArclabError
 
 # For each kind of part, the words that its templates may name and the contexts they may add.
@@ -17,6 +17,9 @@ ROLES = {
     "arc": "hm",
     "sibling": "hsm",
     "stop": "hs",
+    "grandparent": "ghm",
+    "grandsibling": "ghsm",
+    "trisibling": "htsm",
     "label": "ghsmt",
     "child": "hmc",
 }
@@ -45,9 +48,18 @@ class Template(NamedTuple):
         return " ".join([*map(str, self.atoms), self.context]).strip()
 
 
-@cache
 def groups() -> dict[str, dict[str, list[str]]]:
     """The built-in templates, by group and by part."""
+    return _declared()["groups"]
+
+
+def coarse() -> list[Template]:
+    """The few arc templates with which the pruner scores every pair of words."""
+    return [template for line in _declared()["pruner"] for template in parse("arc", line)]
+
+
+@cache
+def _declared() -> dict[str, Any]:
     return yaml.safe_load(files(__package__).joinpath("templates.yaml").read_text("utf-8"))
 
 
@@ -74,12 +86,8 @@ def parse(part: str, line: str) -> Iterator[Template]:
 
 def adapt(template: Template, present: Collection[str]) -> Template | None:
     """The template for a treebank with only the `present` attributes, if it can have one."""
-    atoms = {
-        atom
-        if atom.attribute in present
-        else atom._replace(attribute=STAND_INS.get(atom.attribute, ""))
-        for atom in template.atoms
-    }
+    instead = {name: other for name, other in STAND_INS.items() if name not in present}
+    atoms = {a._replace(attribute=instead.get(a.attribute, a.attribute)) for a in template.atoms}
     if all(atom.attribute in present for atom in atoms):
         return template._replace(atoms=tuple(sorted(atoms)))
     return None

@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from functools import partial
-from typing import Generic, TypeVar
+from typing import Any, Generic, TypeVar
 
 import jax
 import numpy as np
@@ -11,14 +11,19 @@ from jax import Array
 from jaxtyping import Float, Int
 
 from arclab.data.batches import Batch, Corpus, Example
-from arclab.loops import at, one_kernel, tabulate
+from arclab.loops import one_kernel
 from arclab.scorers.features import Features
 from arclab.scorers.sparse import Differences
+
+Weights = Float[Array, " table"]
+Outcome = tuple[
+    Differences, Float[Array, " k"]
+]  # how k rivals differ from the target; their losses
 
 
 @dataclass(frozen=True)
 class Stage(ABC):
-    """Predicts one number for each word. It holds no weights, so equal stages share their code."""
+    """Makes a prediction for each word. It holds no weights, so equal stages share their code."""
 
     features: Features
 
@@ -27,31 +32,43 @@ class Stage(ABC):
         return 1 << self.features.bits
 
     @abstractmethod
-    def predict(self, weights: Float[Array, " table"], example: Example) -> Int[Array, " n"]: ...
+    def predict(self, weights: Weights, example: Example) -> Int[Array, "n ..."]: ...
 
     @abstractmethod
-    def rivals(
-        self, weights: Float[Array, " table"], example: Example, bonus: float
-    ) -> tuple[Differences, Float[Array, " k"]]:
-        """How the best outputs differ from the target, and their losses.
+    def rivals(self, weights: Weights, example: Example, k: int, augment: float) -> Outcome:
+        """Up to k best outputs, once `augment` times its loss is added to the score of each."""
 
-        The search adds `bonus` times its loss to each output's score.
-        """
+    @abstractmethod
+    def expectation(self, weights: Weights, example: Example, augment: float) -> Outcome:
+        """One rival: the mean of all outputs, each weighted by its probability."""
 
 
-S = TypeVar("S", bound=Stage, covariant=True)
+S = TypeVar("S", bound=Stage)
 
 
 @dataclass(frozen=True)
 class Trained(Generic[S]):
     stage: S
-    weights: Float[Array, " table"]
+    weights: Weights
 
-    def predict(self, corpus: Corpus) -> Int[np.ndarray, " words"]:
+    def predict(self, corpus: Corpus) -> Int[np.ndarray, "words ..."]:
+        return self.run(corpus, "predict")
+
+    def run(self, corpus: Corpus, method: str, *values: float, **constants: int) -> Any:
+        """The result for each word of one of the stage's methods. New constants compile anew."""
         corpus = corpus.select(self.stage.features.attributes)
-        return corpus.map(partial(_predict_batch, self.stage, self.weights))
+        fixed = (self.stage, method, tuple(constants.items()))
+        return corpus.map(lambda batch: _run_batch(*fixed, self.weights, batch, values))
 
 
-@partial(jax.jit, static_argnums=0)
-def _predict_batch(stage: Stage, weights: Array, batch: Batch) -> Int[Array, "batch n"]:
-    return batch.map(partial(one_kernel(stage.predict), weights))
+@partial(jax.jit, static_argnums=(0, 1, 2))
+def _run_batch(
+    stage: Stage,
+    method: str,
+    constants: tuple[tuple[str, int], ...],
+    weights: Weights,
+    batch: Batch,
+    values: tuple[Array, ...],
+) -> Any:
+    run = one_kernel(partial(getattr(stage, method), **dict(constants)))
+    return batch.map(lambda example: run(weights, example, *values))

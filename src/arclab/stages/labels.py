@@ -1,135 +1,151 @@
 """The stage that labels the arcs of a finished tree."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import ClassVar
+from functools import cached_property, partial
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
-from jaxtyping import Float, Int
+from jaxtyping import Float, Int, UInt32
 
 from arclab.data import Sentence
 from arclab.data.batches import Example
-from arclab.loops import Index, add, arg_max, at, one_kernel, tabulate
-from arclab.scorers.features import Features, direction
-from arclab.scorers.parts import siblings
-from arclab.scorers.sparse import Aligned, Differences
-from arclab.stages.base import Stage
+from arclab.loops import Index, add, arg_max, at, put, tabulate, total
+from arclab.scorers.features import SentenceFeatures
+from arclab.scorers.parts import family
+from arclab.scorers.sparse import Differences, Tally
+from arclab.stages.base import Outcome, Stage, Weights
+
+# Each word has a `label` part, which scores its own label, and a `child` part, for its head's.
+PARTS = ("label", "child")
+
+
+@dataclass(frozen=True)
+class Labels:
+    """The labels of a treebank. A feature has a weight for each, side by side in the table."""
+
+    of_root: tuple[str, ...]  # those seen on the root's arcs
+    of_words: tuple[str, ...]  # those seen on other arcs
+
+    @classmethod
+    def seen_in(cls, train: Sequence[Sentence]) -> "Labels":
+        arcs = {arc for s in train for arc in zip(s.heads, s.labels, strict=True)}
+        of_root = {label for head, label in arcs if head == 0}
+        of_words = {label for head, label in arcs if head > 0} or {"dep"}
+        return cls(tuple(sorted(of_root)), tuple(sorted(of_words)))
+
+    @cached_property
+    def names(self) -> list[str]:
+        return sorted({*self.of_root, *self.of_words})
+
+    def scores(
+        self, weights: Weights, indices: UInt32[Array, " features"]
+    ) -> Float[Array, " labels"]:
+        def add_feature(f: Array, scores: Array) -> Array:
+            return scores + lax.dynamic_slice(weights, (at(indices, f),), (len(self.names),))
+
+        return lax.fori_loop(0, len(indices), add_feature, jnp.zeros(len(self.names)))
+
+    def bias(
+        self, example: Example, h: Index, m: Index, augment: Array | float
+    ) -> Float[Array, " labels"]:
+        """Minus infinity for a label that the arc cannot have; else `augment` times its loss."""
+        allowed = jnp.where(
+            h == 0, np.isin(self.names, self.of_root), np.isin(self.names, self.of_words)
+        )
+        is_wrong = jnp.arange(len(self.names)) != at(example.labels, m)
+        return jnp.where(allowed, augment * at(example.cost, m) * is_wrong, -jnp.inf)
 
 
 @dataclass(frozen=True)
 class LabelStage(Stage):
-    """A feature has a weight for each label, side by side, so one look-up scores them all."""
+    """Given the tree, each label is independent of the others."""
 
-    root_labels: tuple[str, ...]  # those seen on the root's arcs
-    word_labels: tuple[str, ...]  # those seen on other arcs
-
-    parts: ClassVar = ("label", "child")
-
-    @classmethod
-    def of(cls, features: Features, train: Sequence[Sentence]) -> "LabelStage":
-        arcs = {
-            arc for sentence in train for arc in zip(sentence.heads, sentence.labels, strict=True)
-        }
-        root, word = ({label for head, label in arcs if (head > 0) == on} for on in (False, True))
-        return cls(features, tuple(sorted(root)), tuple(sorted(word or {"dep"})))
-
-    @property
-    def labels(self) -> list[str]:
-        return sorted({*self.root_labels, *self.word_labels})
+    labels: Labels
 
     @property
     def size(self) -> int:
-        return super().size + self._width
+        return super().size + len(self.labels.names)
 
-    @property
-    def _width(self) -> int:
-        return -(-len(self.labels) // 8) * 8
+    def predict(self, weights: Weights, example: Example) -> Int[Array, " n"]:
+        return best_labels(self._scores(weights, example, 0)[0], example.length)
 
-    def predict(self, weights: Float[Array, " table"], example: Example) -> Int[Array, " n"]:
-        return self._best(weights, example, LabelFeatures(self.features, example), bonus=0)
-
-    def rivals(
-        self, weights: Float[Array, " table"], example: Example, bonus: float
-    ) -> tuple[Differences, Float[Array, " k"]]:
-        features = LabelFeatures(self.features, example)
-        labels = self._best(weights, example, features, bonus)
-        words = jnp.arange(len(labels))
-
-        def aligned(part: str) -> Aligned:
-            labelled = features.labelled(part, words)
-            target, rival = (
-                jnp.stack([words, ls[labelled]], axis=1) for ls in (example.labels, labels)
+    def rivals(self, weights: Weights, example: Example, k: int, augment: float) -> Outcome:
+        scores, features = self._scores(weights, example, augment)
+        labels = best_labels(scores, example.length)
+        tallies = {
+            part: Tally.between(
+                _rows(example, part, example.labels), _rows(example, part, labels), example.length
             )
-            indices = lambda word, label: features.indices(part, word) + jnp.uint32(label)
-            return Aligned(target, rival[None], example.length + 1, indices)
+            for part in self.features.by_part
+        }
+        return Differences.of(lambda _: tallies, features, 1), example.loss(example.labels, labels)[
+            None
+        ]
 
-        loss = jnp.sum(example.cost * (labels != example.labels))
-        return Differences.of([aligned(part) for part in self.features.parts]), loss[None]
+    def expectation(self, weights: Weights, example: Example, augment: float) -> Outcome:
+        scores, features = self._scores(weights, example, augment)
+        size, count = scores.shape
+        probability = tabulate(lambda m: jax.nn.softmax(at(scores, m)), example.length + 1, size)
+        # The root has no label. Its children's `child` parts name label 0, and so cancel.
+        probability = put(probability, 0, value=jnp.arange(count) == 0)
 
-    def _best(
-        self, weights: Array, example: Example, features: "LabelFeatures", bonus: float
-    ) -> Array:
-        size, width = len(example.words), self._width
-        scores = jnp.zeros((size, width))
-        for part in self.features.parts:
+        def tally(part: str) -> Tally:
+            def subtract(i: Array, tally: Tally) -> Tally:
+                word, label = 1 + lax.div(i, count), lax.rem(i, count)
+                m = at(_labelled(example, part), word)
+                return tally.minus((word, label), at(probability, m, label))
 
-            def score_word(word: Array, scores: Array, part: str = part) -> Array:
-                indices = features.indices(part, word)
-                row = lambda f, total: (
-                    total + lax.dynamic_slice(weights, (at(indices, f),), (width,))
-                )
-                total = lax.fori_loop(0, len(indices), row, jnp.zeros(width))
-                return add(scores, features.labelled(part, word), value=total)
+            target = Tally.of_target(_rows(example, part, example.labels), example.length)
+            return lax.fori_loop(0, example.length * count, subtract, target)
 
-            scores = lax.fori_loop(1, example.length + 1, score_word, scores)
-        allowed = jnp.array(
-            [np.isin(self.labels, ls) for ls in (self.root_labels, self.word_labels)]
+        def word_loss(m: Array) -> Array:
+            return at(example.cost, m) * (1 - at(probability, m, at(example.labels, m)))
+
+        tallies = {part: tally(part) for part in self.features.by_part}
+        return Differences.of(lambda _: tallies, features, 1), total(
+            word_loss, 1, example.length + 1
+        )[None]
+
+    def _scores(
+        self, weights: Weights, example: Example, augment: float
+    ) -> tuple[Float[Array, "n labels"], Callable[..., Array]]:
+        """Each word's scores, and `features(part, word, label)`."""
+        sentence, heads = SentenceFeatures(self.features, example), example.heads
+        inner, outer, _ = family(heads, example.length)
+
+        def features(part: str, m: Array, label: Index) -> Array:
+            h = at(heads, m)
+            words = (at(inner, m), m, at(outer, m)) if part == "label" else (m,)
+            return sentence.indices(part, at(heads, h), h, *words) + jnp.uint32(label)
+
+        def add_part(part: str, word: Array, scores: Array) -> Array:
+            row = self.labels.scores(weights, features(part, word, 0))
+            return add(scores, at(_labelled(example, part), word), value=row)
+
+        scores = tabulate(
+            lambda m: self.labels.bias(example, at(heads, m), m, augment),
+            example.length + 1,
+            len(heads),
         )
-
-        def choose(m: Array) -> Array:
-            def score(label: Array) -> Array:
-                loss = at(example.cost, m) * (label != at(example.labels, m))
-                is_allowed = at(allowed, jnp.int32(at(example.heads, m) > 0), label)
-                return jnp.where(is_allowed, at(scores, m, label) + bonus * loss, -jnp.inf)
-
-            return jnp.where(m > 0, arg_max(score, 0, len(self.labels))[0], 0)
-
-        return tabulate(choose, example.length + 1, size)
+        for part in self.features.by_part:
+            scores = lax.fori_loop(1, example.length + 1, partial(add_part, part), scores)
+        return scores, features
 
 
-class LabelFeatures:
-    """Each word has a `label` part, for its own label, and a `child` part, for its head's."""
+def best_labels(scores: Float[Array, "n labels"], length: Index) -> Int[Array, " n"]:
+    def best(m: Array) -> Array:
+        return jnp.where(m > 0, arg_max(partial(at, scores, m), 0, scores.shape[1])[0], 0)
 
-    def __init__(self, features: Features, example: Example) -> None:
-        self.keys = {part: features.keys(part, example) for part in features.parts}
-        self.heads, self.no_word = example.heads, example.length + 1
-        self.inner, _ = siblings(example.heads, example.length)
+    return tabulate(best, length + 1, len(scores))
 
-        def link(m, outer):
-            s = at(self.inner, m)
-            from arclab.loops import put
 
-            return put(outer, jnp.where(s == at(self.heads, m), 0, s), value=m)
+def _labelled(example: Example, part: str) -> Int[Array, " n"]:
+    """The word whose label each word's part of this kind scores."""
+    return jnp.arange(len(example.heads)) if part == "label" else example.heads
 
-        self.outer = lax.fori_loop(
-            1, example.length + 1, link, jnp.full(len(self.heads), self.no_word)
-        )
 
-    def labelled(self, part: str, word: Array) -> Array:
-        return word if part == "label" else self.heads[word]
-
-    def indices(self, part: str, m: Index) -> Array:
-        h = at(self.heads, m)
-        g = jnp.where(h == 0, self.no_word, at(self.heads, h))
-        if part == "label":
-            s = jnp.where(at(self.inner, m) == h, self.no_word, at(self.inner, m))
-            words, contexts = (g, h, s, m, at(self.outer, m)), direction(jnp.int32(m > h), m - h)
-        else:
-            words, contexts = (g, h, m), {"": 2 * jnp.int32(h > g) + (m > h)}
-        # Contexts are spread out, or the labels of one would overlap those of the next.
-        return jnp.concatenate(
-            self.keys[part].indices(words, {k: c << 8 for k, c in contexts.items()})
-        )
+def _rows(example: Example, part: str, labels: Int[Array, " n"]) -> Int[Array, "words 2"]:
+    return jnp.stack([jnp.arange(len(labels)), labels[_labelled(example, part)]], axis=1)[1:]

@@ -2,13 +2,12 @@
 
 import json
 import os
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
 
 from mlflow import MlflowClient
 from mlflow.entities import Run
@@ -16,10 +15,9 @@ from mlflow.store.artifact.artifact_repository_registry import get_artifact_repo
 
 from arclab.data import Sentence, read
 from arclab.errors import ArclabError
-from arclab.tracking.store import client, explained
-from arclab.tracking.sweeps import REUSED
+from arclab.tracking.store import all_pages, client, explained
+from arclab.tracking.sweeps import reused_runs
 
-PAGE_SIZE = 500
 os.environ.setdefault("MLFLOW_ENABLE_ARTIFACTS_PROGRESS_BAR", "false")  # it draws one for each file
 
 
@@ -126,8 +124,8 @@ def _jobs(store: MlflowClient, sweep: Run) -> list[Record]:
     is_child = f"tags.`mlflow.parentRunId` = '{sweep.info.run_id}'"
     children = _search(store, list(_experiments(store).values()), is_child)
     records = [_record(store, run) for run in children]
-    for job, run_id in json.loads(sweep.data.tags.get(REUSED, "{}")).items():
-        records.append(replace(_record(store, _get(store, run_id)), job=int(job)))
+    for job, run_id in reused_runs(sweep).items():
+        records.append(replace(_record(store, _get(store, run_id)), job=job))
     return sorted(records, key=lambda record: record.job)
 
 
@@ -151,19 +149,9 @@ def _get(store: MlflowClient, run_id: str) -> Run:
 
 def _search(store: MlflowClient, experiment_ids: list[str], condition: str) -> Iterator[Run]:
     """Every match, newest first."""
-    return _all_pages(partial(store.search_runs, experiment_ids, condition))
+    return all_pages(partial(store.search_runs, experiment_ids, condition))
 
 
 def _experiments(store: MlflowClient) -> dict[str, str]:
     """The id of every experiment, by name."""
-    return {each.name: each.experiment_id for each in _all_pages(store.search_experiments)}
-
-
-def _all_pages(search: Callable[..., Any]) -> Iterator[Any]:
-    token = None
-    while True:
-        with explained("MLflow cannot search its store"):
-            page = search(max_results=PAGE_SIZE, page_token=token)
-        yield from page
-        if not (token := page.token):
-            return
+    return {each.name: each.experiment_id for each in all_pages(store.search_experiments)}

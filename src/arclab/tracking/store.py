@@ -4,10 +4,11 @@ import os
 import re
 import shutil
 import sqlite3
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager, suppress
 from functools import cache
 from pathlib import Path
+from typing import Any
 from urllib.parse import unquote, urlsplit
 
 import mlflow
@@ -21,6 +22,7 @@ from arclab.atomic import replacing
 from arclab.errors import ArclabError
 
 CONNECT_SECONDS = 5
+PAGE_SIZE = 500
 
 
 def client() -> MlflowClient:
@@ -112,3 +114,14 @@ def _create_empty(database: Path) -> None:
 
 def _escaped(path: Path) -> str:
     return str(path).replace("%", "%25").replace("?", "%3F")
+
+
+def all_pages(search: Callable[..., Any]) -> Iterator[Any]:
+    """Every result of one of the client's `search_` methods."""
+    token = None
+    while True:
+        with explained("MLflow cannot search its store"):
+            page = search(max_results=PAGE_SIZE, page_token=token)
+        yield from page
+        if not (token := page.token):
+            return

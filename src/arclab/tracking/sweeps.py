@@ -1,13 +1,12 @@
 """What a sweep's parent run knows of its jobs."""
 
-import json
 from collections import Counter
-from collections.abc import Iterator
+from functools import partial
 
 from mlflow import entities
 
 from arclab.tracking.runs import Run
-from arclab.tracking.store import client, explained
+from arclab.tracking.store import all_pages, client, explained
 
 REUSED = "arclab.reused"
 
@@ -38,21 +37,14 @@ def settle_jobs(parent: Run, status_of_unfinished: str) -> Counter[str]:
     """Complete the record once no job is awaited, and count the jobs by status."""
     with explained("MLflow cannot complete the sweep's record"):
         reused = reused_runs(parent.store.get_run(parent.id))
-        parent.store.set_tag(parent.id, REUSED, json.dumps(reused, separators=(",", ":")))
+        is_child = f"tags.`mlflow.parentRunId` = '{parent.id}'"
         statuses = Counter({"FINISHED": len(reused)})
-        for child in list(_children(parent)):
+        for child in list(
+            all_pages(partial(parent.store.search_runs, [parent.experiment_id], is_child))
+        ):
             status = child.info.status
             if status == "RUNNING":  # its process died without a word
                 status = status_of_unfinished
                 parent.store.set_terminated(child.info.run_id, status)
             statuses[status] += 1
     return statuses
-
-
-def _children(parent: Run) -> Iterator[entities.Run]:
-    is_child, token = f"tags.`mlflow.parentRunId` = '{parent.id}'", None
-    while True:
-        page = parent.store.search_runs([parent.experiment_id], is_child, page_token=token)
-        yield from page
-        if not (token := page.token):
-            return

@@ -1,0 +1,2 @@
+_target_: arclab.decoders.Cky
+single_root: true

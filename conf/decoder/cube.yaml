@@ -1,0 +1,3 @@
+_target_: arclab.decoders.Cube
+single_root: true
+beam: 4 # partial trees kept for each item

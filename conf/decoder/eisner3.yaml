@@ -1,0 +1,2 @@
+_target_: arclab.decoders.Eisner3
+single_root: true

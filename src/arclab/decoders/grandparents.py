@@ -1,0 +1,101 @@
+"""Projective decoding with grandparents and grand-siblings (Koo and Collins 2010).
+
+O(n⁴), or O(K n³) where no word has more than K possible heads.
+"""
+
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import ClassVar
+
+import jax.numpy as jnp
+from jax import Array
+
+from arclab.decoders import candidates
+from arclab.decoders.base import LEFT, RIGHT, Decoder, Scores
+from arclab.decoders.chart import ExactChartDecoder
+from arclab.decoders.grammar import Grammar, Items, Way, Ways, item_kinds
+from arclab.decoders.siblings import Eisner2
+
+
+@dataclass(frozen=True)
+class Eisner3(ExactChartDecoder):
+    """The items of `Eisner2`, each built once for every possible head g of its first word.
+
+    The index k says which of those heads g is.
+    """
+
+    name = "eisner3"
+    parts: ClassVar[tuple[str, ...]] = ("arc", "sibling", "stop", "grandparent", "grandsibling")
+
+    def grammar(self, scores: Scores) -> Grammar:
+        depth = scores.max_heads or scores.size
+        facing, *kinds = item_kinds(RIGHT, LEFT, RIGHT, LEFT, RIGHT, size=scores.size, depth=depth)
+        arc, half = kinds[:2], kinds[2:]  # each by side
+        children, heads = candidates.Children(scores, self.single_root), candidates.Heads(scores)
+
+        def if_outside(g: Array, a: Array, b: Array, ways: Ways) -> Ways:
+            """A span's head lies outside it, unless that is the root, as its own head."""
+            outside = (g < jnp.minimum(a, b)) | (g > jnp.maximum(a, b)) | (a == 0)
+            return replace(ways, stop=jnp.where(outside, ways.stop, ways.start))
+
+        def meet(i: Array, j: Array, k: Array) -> Ways:
+            # F[h, i, j] = max_r C[h, i, r] + C[h, j, r + 1]
+            h = heads.head(i, k)
+            stop = jnp.where(candidates.is_allowed(scores, h, j), j, i)
+
+            def split(r: Array) -> Way:
+                return Way(half[RIGHT](i, r, k), half[LEFT](j, r + 1, heads.number(h, j)))
+
+            return if_outside(h, i, j, Ways(split, i, stop))
+
+        def attach(side: int, h: Array, m: Array, k: Array) -> Ways:
+            # I[g, h, m] = max_s I[g, h, s] + F[h, s, m] + the parts that end in m
+            g, under_h = heads.head(h, k), partial(heads.number, h)
+
+            def after(s: Array) -> Way:
+                pair = facing(s, m, under_h(s)) if side == RIGHT else facing(m, s, under_h(m))
+                alone = half[1 - side](m, h + 1 if side == RIGHT else h - 1, under_h(m))
+                parts = {
+                    "arc": (h, m),
+                    "sibling": (h, s, m),
+                    "grandparent": (g, h, m),
+                    "grandsibling": (g, h, s, m),
+                }
+                return Way(arc[side](h, s, k), jnp.where(s == h, alone, pair), parts)
+
+            return if_outside(g, h, m, children.before(side, h, m, after))
+
+        def finish(side: int, h: Array, e: Array, k: Array) -> Ways:
+            # C[g, h, e] = max_m I[g, h, m] + C[h, m, e] + stop(h, m)
+            def with_last(m: Array) -> Way:
+                rest = half[side](m, e, heads.number(h, m))
+                return Way(arc[side](h, m, k), rest, {"stop": (h, m, side)})
+
+            return if_outside(heads.head(h, k), h, e, children.as_far_as(side, h, e, with_last))
+
+        def possible_heads(items: Items, a: Array, b: Array) -> Array:
+            is_needed = candidates.is_allowed(scores, a, b) if items in arc else True
+            return heads.count(a) * is_needed
+
+        return Grammar(
+            goal=half[RIGHT](0, scores.length),
+            rules={facing: meet}
+            | {arc[side]: partial(attach, side) for side in (LEFT, RIGHT)}
+            | {half[side]: partial(finish, side) for side in (LEFT, RIGHT)},
+            leaves={
+                half[LEFT]: lambda h: {"stop": (h, h, LEFT)},
+                half[RIGHT]: lambda h: {"stop": (h, h, RIGHT)},
+            },
+            depth=possible_heads,
+        )
+
+    def for_size(self, size: int, pruned: bool) -> Decoder:
+        return self if size <= (504 if pruned else 168) else Eisner2(self.single_root)
+
+
+@dataclass(frozen=True)
+class Eisner2g(Eisner3):
+    """The same chart, with no scores for siblings."""
+
+    name = "eisner2g"
+    parts = ("arc", "grandparent")

@@ -1,0 +1,94 @@
+"""Sums over all the trees of a grammar (Baker 1979).
+
+A weight is the exponential of a score. Logarithms would keep weights in range, but at the price of
+an `exp` for each way. Here a weight is a mantissa times 2 to a whole power, and needs none.
+"""
+
+from collections.abc import Callable
+from math import log
+from typing import NamedTuple
+
+import jax.numpy as jnp
+from jax import Array, lax
+from jaxtyping import Float
+
+from arclab.decoders.base import Parts, Scores
+from arclab.decoders.grammar import Grammar, Way, Ways
+from arclab.decoders.sweeps import bottom_up, top_down
+from arclab.loops import Index, T, add, at, maximum, put, total
+
+Table = Float[Array, " items"]
+NEGLIGIBLE = 1e-12  # the outside pass skips items that are less likely
+
+
+class Weight(NamedTuple):
+    power: Array
+    mantissa: Array
+
+    def over(self, power: Array) -> Array:
+        """This weight divided by 2 to a power that is no lower than its own."""
+        gap = self.power - power
+        exponent = lax.select(gap > -127, gap, jnp.float32(-127)).astype(jnp.int32)
+        return self.mantissa * lax.bitcast_convert_type((exponent + 127) << 23, jnp.float32)
+
+
+def expect(
+    grammar: Grammar, scores: Scores, visit: Callable[[T, Parts, Array], T], state: T
+) -> tuple[Float[Array, ""], T]:
+    def weight(inside: Weight, way: Way) -> Weight:
+        power = at(inside.power, way.first) + at(inside.power, way.second)
+        mantissa = at(inside.mantissa, way.first) * at(inside.mantissa, way.second)
+        if not way.parts:
+            return Weight(power, mantissa)
+        exponent = jnp.float32(scores.of(way.parts) / log(2))
+        whole = jnp.floor(exponent)
+        return Weight(
+            power + whole, mantissa * jnp.exp2(jnp.where(exponent > whole, exponent - whole, 0))
+        )
+
+    def sum_ways(charts: tuple[Weight, Weight], item: Index, ways: Ways) -> tuple[Weight, Weight]:
+        """An item's inside weight is the sum over its ways."""
+        inside, sums = charts
+        if ways.is_single:
+            return _put(inside, item, weight(inside, ways.way(jnp.int32(0)))), sums
+        peak = maximum(lambda r: weight(inside, ways.way(r)).power, ways.start, ways.stop)
+        rest = total(lambda r: weight(inside, ways.way(r)).over(peak), ways.start, ways.stop)
+        # A huge power can swallow the carry, so the sum is also kept as it is, to divide by.
+        return _put(inside, item, _normalised(peak, rest)), _put(sums, item, Weight(peak, rest))
+
+    empty = Weight(grammar.empty_chart(), jnp.ones(grammar.size))
+    inside, sums = bottom_up(grammar, scores.length, sum_ways, (empty, empty))
+
+    # An item's probability reaches it as a first or as a second child. With a table for each,
+    # XLA updates both in place.
+    def share_out(carry: tuple[Table, Table, T], item: Index, ways: Ways) -> tuple[Table, Table, T]:
+        """The outside pass: an item shares its probability among its ways, by their weights."""
+        mass = at(carry[0], item) + at(carry[1], item)
+        peak, scale = at(sums.power, item), mass / at(sums.mantissa, item)
+
+        def share(r: Array, carry: tuple[Table, Table, T]) -> tuple[Table, Table, T]:
+            (as_first, as_second, state), way = carry, ways.way(r)
+            probability = mass if ways.is_single else scale * weight(inside, way).over(peak)
+            return (
+                add(as_first, way.first, value=probability),
+                add(as_second, way.second, value=probability),
+                visit(state, way.parts, probability),
+            )
+
+        return lax.fori_loop(ways.start, jnp.where(mass > NEGLIGIBLE, ways.stop, 0), share, carry)
+
+    power, mantissa = (at(table, grammar.goal) for table in inside)
+    zeros = jnp.zeros(grammar.size)
+    start = put(zeros, grammar.goal, value=power > -jnp.inf), zeros, state
+    return power * log(2) + jnp.log(mantissa), top_down(grammar, scores.length, share_out, start)[2]
+
+
+def _normalised(power: Array, mantissa: Array) -> Weight:
+    """The same weight with a mantissa from 1 to 2, read off the bits of a 32-bit float."""
+    bits = lax.bitcast_convert_type(mantissa, jnp.int32)
+    fraction = lax.bitcast_convert_type(bits & (1 << 23) - 1 | 127 << 23, jnp.float32)
+    return Weight(power + ((bits >> 23) - 127), fraction)
+
+
+def _put(table: Weight, item: Index, weight: Weight) -> Weight:
+    return Weight(*(put(t, item, value=value) for t, value in zip(table, weight, strict=True)))

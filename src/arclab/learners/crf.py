@@ -1,0 +1,37 @@
+"""A conditional random field (Lafferty et al. 2001), by averaged stochastic gradient ascent."""
+
+from dataclasses import dataclass
+
+import jax.numpy as jnp
+from jax import Array
+from jaxtyping import Float
+
+from arclab.data.batches import Example
+from arclab.decoders.base import Decoder, exact
+from arclab.errors import require
+from arclab.learners.online import OnlineLearner
+from arclab.stages.base import Outcome, Stage, Weights
+
+
+@dataclass(frozen=True, kw_only=True)
+class Crf(OnlineLearner):
+    """The gradient of the target's log-probability is Δf = f(target) - E[f]."""
+
+    rate: float = 0.03
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        require(
+            0 < self.rate <= 100, "learner.rate", self.rate, "it should be above 0 and at most 100"
+        )
+
+    def check(self, decoder: Decoder) -> None:
+        exact(decoder, "marginals for learner=crf")
+
+    def search(self, stage: Stage, weights: Weights, example: Example) -> Outcome:
+        return stage.expectation(weights, example, self.augment)
+
+    def step_sizes(
+        self, gram: Float[Array, "k k"], margins: Float[Array, " k"], losses: Float[Array, " k"]
+    ) -> Float[Array, " k"]:
+        return jnp.full_like(losses, self.rate)

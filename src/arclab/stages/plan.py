@@ -1,0 +1,46 @@
+"""Which stages a configuration makes for a treebank."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+from arclab.data import Sentence
+from arclab.decoders import Decoder, Eisner1, Mst
+from arclab.scorers import Linear, templates
+from arclab.stages.graph import GraphStage
+from arclab.stages.joint import JointStage
+from arclab.stages.labels import PARTS, Labels, LabelStage
+from arclab.stages.pruning import Pruning, PruningStage
+
+PRUNER_BITS = 20
+
+
+class Plan(NamedTuple):
+    pruner: PruningStage | None
+    parser: GraphStage
+    labeller: LabelStage
+
+    @property
+    def attributes(self) -> set[str]:
+        return {a for stage in self if stage for a in stage.features.attributes}
+
+
+def plan(train: Sequence[Sentence], decoder: Decoder, scorer: Linear, pruner: Pruning) -> Plan:
+    present, labels, coarse = scorer.present(train), Labels.seen_in(train), None
+    if pruner.applies_to(decoder):
+        features = scorer.features(templates.coarse(), present, "arc")
+        features = replace(features, bits=min(features.bits, PRUNER_BITS))
+        first_order = (Eisner1 if decoder.projective else Mst)(decoder.single_root)
+        coarse = PruningStage(features, first_order, pruner.heads, pruner.threshold)
+
+    for_heads = scorer.templates(decoder.parts)
+    if scorer.joint_labels:
+        for_labels = [
+            t for t in scorer.templates(["label"]) if all(a.role in "hm" for a in t.atoms)
+        ]
+        features = scorer.features(for_heads + for_labels, present, "arc", "label")
+        parser: GraphStage = JointStage(features, decoder, labels)
+    else:
+        for_labels = scorer.templates(PARTS)
+        parser = GraphStage(scorer.features(for_heads, present, "arc"), decoder)
+    return Plan(coarse, parser, LabelStage(scorer.features(for_labels, present, "label"), labels))

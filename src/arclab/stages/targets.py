@@ -1,0 +1,32 @@
+"""What a decoder should learn from a gold tree that it cannot build."""
+
+from functools import partial
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+from jaxtyping import Int
+
+from arclab.data.batches import Batch, Corpus, Example
+from arclab.decoders import Decoder, Eisner1, Scores
+from arclab.loops import one_kernel
+
+
+def reachable_heads(decoder: Decoder, corpus: Corpus) -> Int[np.ndarray, " words"]:
+    """For each sentence, the tree with the most gold arcs among those the decoder can build."""
+    if not decoder.projective:
+        return corpus.heads
+    return corpus.select(()).map(partial(_nearest_trees, Eisner1(decoder.single_root)))
+
+
+@partial(jax.jit, static_argnums=0)
+def _nearest_trees(decoder: Decoder, batch: Batch) -> Int[Array, "batch n"]:
+    @one_kernel
+    def nearest(example: Example) -> Array:
+        h, gold = jnp.arange(len(example.heads))[:, None], example.heads
+        # Among equals, a word that loses its head should move up to its grandparent.
+        arc = (h == gold) + (h == gold[gold]) / (2 * len(gold))
+        return decoder.best(Scores(example.length, arc))
+
+    return batch.map(nearest)

@@ -1,0 +1,128 @@
+import logging
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from arclab.data import read
+from arclab.data.trees import check_tree
+from arclab.decoders import Cky, Cube, Eisner1, Eisner2, Eisner2g, Eisner3, Mst
+from arclab.errors import ArclabError
+from arclab.evaluation import score
+from arclab.learners import Crf, Mira, Perceptron
+from arclab.scorers import Linear
+from arclab.stages.pruning import Pruning
+from arclab.training import train
+
+slow = pytest.mark.slow
+
+
+def fit(sample, decoder=None, learner=None, scorer=None, **options):
+    components = {"decoder": decoder or Eisner1(), "learner": learner or Mira()}
+    return train(sample.train, sample.dev, scorer=scorer or Linear(), **components, **options)
+
+
+@pytest.mark.parametrize(
+    "components",
+    [
+        {"decoder": Eisner2()},
+        {"decoder": Mst(), "learner": Perceptron()},
+        {"learner": Crf()},
+        {"learner": Mira(k=5, loss="no_punctuation")},
+        {"scorer": Linear(joint_labels=True)},
+        {"decoder": Eisner3()},
+        pytest.param({"decoder": Cube()}, marks=slow),
+        pytest.param({"decoder": Cky()}, marks=slow),
+        pytest.param({"decoder": Eisner2g(), "learner": Crf()}, marks=slow),
+        pytest.param({"decoder": Mst(), "learner": Crf(), "pruner": Pruning(True)}, marks=slow),
+        pytest.param(
+            {"decoder": Eisner2(), "learner": Mira(k=3), "pruner": Pruning(False)}, marks=slow
+        ),
+        pytest.param(
+            {"decoder": Mst(), "learner": Mira(k=3), "scorer": Linear(joint_labels=True)},
+            marks=slow,
+        ),
+    ],
+    ids=lambda components: "-".join(type(c).__name__ for c in components.values()),
+)
+def test_components_learn_and_survive_saving(sample, components):
+    parser, _ = fit(sample, **components)
+    parsed = parser.parse(sample.test)
+    for sentence in parsed:
+        check_tree(sentence)
+        assert [head == 0 for head in sentence.heads] == [
+            label == "root" for label in sentence.labels
+        ]
+    assert score(sample.test, parsed).las > 70
+    parser.save("model")
+    assert parser.load("model").parse(sample.test) == parsed
+
+
+def test_the_seed_decides_the_model(sample):
+    first, again, other = (fit(sample, learner=Mira(epochs=2), seed=seed)[0] for seed in (1, 1, 2))
+    assert np.array_equal(first.parser.weights, again.parser.weights)
+    assert np.array_equal(first.labeller.weights, again.labeller.weights)
+    assert not np.array_equal(first.parser.weights, other.parser.weights)
+
+
+@pytest.mark.parametrize("punctuation", [True, False])
+def test_the_best_epoch_on_dev_is_kept(sample, punctuation):
+    logged = []
+    options = {"punctuation": punctuation, "log": lambda metrics, _: logged.append(metrics)}
+    parser, _ = fit(sample, learner=Mira(average=False), **options)
+    scores = score(sample.dev, parser.parse(sample.dev), punctuation)
+    assert scores.uas == pytest.approx(max(m.get("parser/dev_uas", 0) for m in logged))
+    assert scores.las == pytest.approx(max(m.get("labeller/dev_las", 0) for m in logged))
+
+
+def test_crossing_trees_are_counted_and_trained_on(sample, caplog):
+    with caplog.at_level(logging.INFO, "arclab"):
+        _, facts = fit(sample, learner=Mira(epochs=1))
+    assert (facts["train_sentences"], facts["unreachable_trees"]) == (150, 10)
+    assert "cannot build 10 of the 150" in caplog.text
+
+
+def test_several_roots_need_the_option(sample):
+    def detached(sentence):
+        heads = [0 if word.upos == "PUNCT" else int(word.head) for word in sentence.words]
+        return sentence.with_tree(heads, sentence.labels)
+
+    forest = replace(
+        sample, train=list(map(detached, sample.train)), dev=list(map(detached, sample.dev))
+    )
+    with pytest.raises(ArclabError, match=r"roots; decoder\.single_root=false"):
+        fit(forest)
+    parser, _ = fit(forest, Mst(single_root=False), Mira(epochs=2))
+    assert parser.parse(forest.dev)[0].heads.count(0) == forest.dev[0].heads.count(0) > 1
+
+
+@pytest.mark.parametrize(
+    ("components", "message"),
+    [
+        ({"decoder": Cky(), "learner": Crf()}, "no marginals.*choose from eisner1"),
+        ({"decoder": Cube(), "learner": Mira(k=2)}, "no k-best trees"),
+        ({"decoder": Eisner2(), "scorer": Linear(joint_labels=True)}, "first-order"),
+    ],
+)
+def test_combinations_that_cannot_work_are_refused(sample, components, message):
+    with pytest.raises(ArclabError, match=message):
+        fit(sample, **components)
+
+
+@slow
+def test_accuracy_pruning_and_calibration_on_a_real_treebank(treebanks):
+    folder = treebanks / "UD_French-Sequoia"
+    training, dev, test = (
+        list(read(folder / f"fr_sequoia-ud-{s}.conllu")) for s in ("train", "dev", "test")
+    )
+    parser, facts = train(training, dev, decoder=Eisner2(), scorer=Linear(), learner=Mira())
+    scores = score(dev, parser.parse(dev))
+    assert scores.uas > 90.2
+    assert scores.las > 88.5
+    assert facts["pruner_recall"] > 99.3
+
+    words = [word for sentence in parser.parse(test, confidence=True) for word in sentence.words]
+    confidence = np.array([float(word.misc.rpartition("HeadProb=")[2]) for word in words])
+    right = np.array([int(word.head) for word in words]) == [h for s in test for h in s.heads]
+    for band in (confidence < 0.6, (confidence >= 0.6) & (confidence < 0.9), confidence >= 0.9):
+        assert confidence[band].mean() == pytest.approx(right[band].mean(), abs=0.06)
