@@ -1,8 +1,16 @@
 """How JAX is set up for training and parsing."""
 
+from collections.abc import Callable
+from functools import wraps
+from typing import ParamSpec
+
 import jax
 import numpy as np
 from platformdirs import user_cache_path
+
+from arclab.loops import T
+
+P = ParamSpec("P")
 
 
 def cache_compilations() -> None:
@@ -17,3 +25,14 @@ def cache_compilations() -> None:
 def on_cpu(array: np.ndarray) -> jax.Array:
     """Work follows its arrays, and a linear model's loops and look-ups suit only a CPU."""
     return jax.device_put(array, jax.devices("cpu")[0])
+
+
+def in_32_bits(function: Callable[P, T]) -> Callable[P, T]:
+    """Run a compiled function as it was written, even if the program has turned on 64 bits."""
+
+    @wraps(function)
+    def narrowed(*args: P.args, **kwargs: P.kwargs) -> T:
+        with jax.enable_x64(False):
+            return function(*args, **kwargs)
+
+    return narrowed

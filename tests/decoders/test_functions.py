@@ -30,6 +30,19 @@ def test_a_sentence_does_not_depend_on_its_batch_or_on_jit(decode):
     assert "callback" not in str(jax.make_jaxpr(decode)(arc, np.array(lengths)))
 
 
+def test_decoding_works_under_grad_and_vmap_and_with_64_bits():
+    arc, lengths = normal(4, 12, 12), np.array([11, 0, 1, 6])
+    heads = np.asarray(decoders.eisner1(arc, lengths))
+    best_score = jax.grad(
+        lambda arc: arc[0, decoders.eisner1(arc, lengths)[0, 1:], np.arange(1, 12)].sum()
+    )
+    assert (best_score(arc)[0].argmax(0)[1:] == heads[0, 1:]).all()
+    assert (jax.vmap(decoders.eisner1)(arc[:, None], lengths[:, None])[:, 0] == heads).all()
+    with jax.enable_x64(True):
+        assert (decoders.eisner1(arc.astype(float), lengths) == heads).all()
+        assert (jax.jit(decoders.eisner1)(arc.astype(float), lengths) == heads).all()
+
+
 def test_every_projective_decoder_agrees_on_first_order_scores():
     arc, lengths, zeros = normal(2, 20, 20), [19, 12], np.zeros((2, 20, 20, 20))
     expected = decoders.eisner1(arc, lengths).tolist()
@@ -72,6 +85,12 @@ def test_marginals_of_a_long_sentence_at_large_scores_pick_the_best_tree(decoder
             "mst has arc",
         ),
         (lambda: decoders.marginals(Cky(), normal(1, 4, 4), [3]), "choose from eisner1"),
+        (
+            lambda: jax.grad(lambda arc: decoders.marginals(Mst(), arc, [3])[1][0])(
+                normal(1, 4, 4)
+            ),
+            "cannot be differentiated",
+        ),
     ],
 )
 def test_arguments_that_do_not_fit_are_refused(call, message):

@@ -14,7 +14,7 @@ from arclab.decoders.functions import (
     marginals,
     mst,
 )
-from arclab.decoders.grandparents import Eisner2g, Eisner3
+from arclab.decoders.grandparents import Eisner2g, Eisner2sg, Eisner3
 from arclab.decoders.lexicalised import Cky
 from arclab.decoders.siblings import Eisner2
 from arclab.decoders.spanning import Mst
@@ -26,6 +26,7 @@ __all__ = [
     "Eisner1",
     "Eisner2",
     "Eisner2g",
+    "Eisner2sg",
     "Eisner3",
     "ExactDecoder",
     "Mst",

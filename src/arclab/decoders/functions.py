@@ -21,6 +21,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
+from jax.custom_batching import sequential_vmap
 from jaxtyping import ArrayLike, Bool, Float, Int
 
 from arclab.decoders.base import Decoder, ExactDecoder, Scores, exact
@@ -29,8 +30,9 @@ from arclab.decoders.grandparents import Eisner2g, Eisner3
 from arclab.decoders.lexicalised import Cky
 from arclab.decoders.siblings import Eisner2
 from arclab.decoders.spanning import Mst
-from arclab.errors import require
+from arclab.errors import ArclabError, require
 from arclab.loops import at, one_kernel
+from arclab.runtime import in_32_bits, on_cpu
 
 Arc = Float[ArrayLike, "batch n n"]
 Triple = Float[ArrayLike, "batch n n n"]
@@ -173,41 +175,35 @@ def _run(
     allowed: Allowed,
     higher: dict[str, ArrayLike | None],
 ) -> Any:
-    parts = {
-        name: _array(scores)
-        for name, scores in {"arc": arc, **higher}.items()
-        if scores is not None
-    }
-    lengths = _array(lengths)
+    given = {"arc": arc, **higher}
+    parts = {name: _array(scores) for name, scores in given.items() if scores is not None}
+    arrays = (_array(lengths), parts, None if allowed is None else _array(allowed))
+    _check(decoder, *arrays[:2])
+    return _each_sentence(decoder, method, arguments, *arrays)
+
+
+def _check(decoder: Decoder, lengths: Array | np.ndarray, parts: dict[str, Any]) -> None:
     batch, size = lengths.size, (parts["arc"].shape or (0,))[-1]
     for name, scores in parts.items():
-        require(
-            name in decoder.parts, "a part", name, f"{decoder.name} has {', '.join(decoder.parts)}"
-        )
+        if name not in decoder.parts:
+            raise ArclabError(f"no part {name!r}: {decoder.name} has {', '.join(decoder.parts)}")
         shape = (batch, size, size, 2) if name == "stop" else (batch, *[size] * _POSITIONS[name])
-        require(
-            scores.shape == shape, f"the shape of {name}", scores.shape, f"it should be {shape}"
-        )
+        if scores.shape != shape:
+            raise ArclabError(f"the shape of {name} is {scores.shape}; it should be {shape}")
     if not isinstance(lengths, jax.core.Tracer):
-        for length in (
-            np.min(np.asarray(lengths), initial=0),
-            np.max(np.asarray(lengths), initial=0),
-        ):
-            require(
-                0 <= length < size,
-                "a length",
-                int(length),
-                f"{size} positions hold the root and 0 to {size - 1} words",
-            )
-    return _each_sentence(
-        decoder, method, arguments, lengths, parts, None if allowed is None else _array(allowed)
-    )
+        words = np.asarray(lengths)
+        if ((words < 0) | (words >= size)).any():
+            raise ArclabError(f"{size} positions hold the root and 0 to {size - 1} words: {words}")
 
 
 def _array(values: ArrayLike) -> Array | np.ndarray:
-    return values if isinstance(values, Array) else np.asarray(values)
+    """The searches are sequential, so outside `jax.jit` they leave a GPU for the CPU."""
+    array = values if isinstance(values, Array) else np.asarray(values)
+    stays = jax.default_backend() == "cpu" or isinstance(array, jax.core.Tracer)
+    return array if stays else on_cpu(np.asarray(array))
 
 
+@in_32_bits
 @partial(jax.jit, static_argnums=(0, 1, 2))
 def _each_sentence(
     decoder: Decoder,
@@ -224,8 +220,17 @@ def _each_sentence(
         higher = {name: partial(at, parts[name], i) for name in parts if name != "arc"}
         return getattr(decoder, method)(Scores(at(lengths, i), arc, higher), *arguments)
 
+    @jax.custom_jvp
+    @sequential_vmap  # vectorising would have every step wait for the longest sentence
+    def batch(lengths: Array, parts: dict[str, Array], allowed: Array | None) -> Any:
+        return lax.map(lambda i: sentence(i, lengths, parts, allowed), jnp.arange(len(lengths)))
+
+    @batch.defjvp
+    def refuse(*_: object) -> Any:
+        raise ArclabError(f"{method} cannot be differentiated; use jax.lax.stop_gradient")
+
     parts = {name: scores.astype(jnp.float32) for name, scores in parts.items()}
     allowed = None if allowed is None else jnp.broadcast_to(allowed, parts["arc"].shape)
-    return lax.map(
-        lambda i: sentence(i, jnp.int32(lengths), parts, allowed), jnp.arange(len(lengths))
+    return batch(
+        jnp.int32(lengths), lax.stop_gradient(parts) if method == "best" else parts, allowed
     )

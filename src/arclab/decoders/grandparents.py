@@ -99,3 +99,11 @@ class Eisner2g(Eisner3):
 
     name = "eisner2g"
     parts = ("arc", "grandparent")
+
+
+@dataclass(frozen=True)
+class Eisner2sg(Eisner3):
+    """The same chart, with siblings and grandparents but not the two together."""
+
+    name = "eisner2sg"
+    parts = ("arc", "sibling", "stop", "grandparent")

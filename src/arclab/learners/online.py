@@ -17,7 +17,7 @@ from arclab.decoders import Decoder
 from arclab.errors import ArclabError, require
 from arclab.learners.losses import LOSSES, Loss
 from arclab.loops import at, one_kernel
-from arclab.runtime import on_cpu
+from arclab.runtime import in_32_bits, on_cpu
 from arclab.scorers.sparse import Differences
 from arclab.stages.base import Outcome, Stage, Weights
 
@@ -99,6 +99,7 @@ class OnlineLearner(ABC):
             yield weights, sum(map(float, losses)) / len(corpus.words)
 
 
+@in_32_bits
 @partial(jax.jit, static_argnums=(0, 1), donate_argnums=2)
 def _learn(learner: OnlineLearner, stage: Stage, state: State, batch: Batch) -> tuple[State, Array]:
     search = one_kernel(partial(learner.search, stage))

@@ -12,6 +12,7 @@ from jaxtyping import Float, Int
 
 from arclab.data.batches import Batch, Corpus, Example
 from arclab.loops import one_kernel
+from arclab.runtime import in_32_bits
 from arclab.scorers.features import Features
 from arclab.scorers.sparse import Differences
 
@@ -61,6 +62,7 @@ class Trained(Generic[S]):
         return corpus.map(lambda batch: _run_batch(*fixed, self.weights, batch, values))
 
 
+@in_32_bits
 @partial(jax.jit, static_argnums=(0, 1, 2))
 def _run_batch(
     stage: Stage,

@@ -11,6 +11,7 @@ from jaxtyping import Int
 from arclab.data.batches import Batch, Corpus, Example
 from arclab.decoders import Decoder, Eisner1, Scores
 from arclab.loops import one_kernel
+from arclab.runtime import in_32_bits
 
 
 def reachable_heads(decoder: Decoder, corpus: Corpus) -> Int[np.ndarray, " words"]:
@@ -20,6 +21,7 @@ def reachable_heads(decoder: Decoder, corpus: Corpus) -> Int[np.ndarray, " words
     return corpus.select(()).map(partial(_nearest_trees, Eisner1(decoder.single_root)))
 
 
+@in_32_bits
 @partial(jax.jit, static_argnums=0)
 def _nearest_trees(decoder: Decoder, batch: Batch) -> Int[Array, "batch n"]:
     @one_kernel

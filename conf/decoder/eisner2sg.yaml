@@ -1,0 +1,2 @@
+_target_: arclab.decoders.Eisner2sg
+single_root: true
