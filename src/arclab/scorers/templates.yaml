@@ -1,3 +1,16 @@
+# Feature templates, by group and by part. A feature is the values of its template's atoms,
+# together with the direction of the part.
+#
+#   h.upos        an attribute of one of the part's words: form, lemma, upos, xpos, feats, prefix
+#                 (4 letters), suffix (3), shape, or a key of FEATS such as Case
+#   m-1.lemma     the same, up to two words to the left or right
+#   dist          the binned distance from h to m, from s to m (sibling) or from h to s (stop)
+#   between       a feature for each class of tag: none, one or more of them between h and m
+#   {a,b}         one template for each choice, which may be empty
+#
+# The words are h (head), m (modifier), s (inner sibling) and g (grandparent). In a trisibling, t
+# is the sibling before s. The labeller scores the label of m from a `label` part, in which t is
+# its outer sibling, and from a `child` part for each of its children c.
 groups:
   unigram:
     arc:
@@ -120,6 +133,8 @@ groups:
       - "c.{upos,lemma,xpos} m.upos {,h.upos}"
       - "c.lemma {h,m}.lemma"
       - "c.upos {h,m}.lemma"
+
+# The pruner's arc templates. `scorer.without` leaves these alone.
 pruner:
   - "h.upos m.upos {,dist}"
   - "h.xpos m.xpos {,dist}"
