@@ -27,7 +27,7 @@ def temperature(
     # Doubt grows about in proportion to the temperature, so rescale it until the two agree.
     weights = np.asarray(parser.weights)
     guess = 10 * float(np.abs(weights[weights != 0]).mean()) if weights.any() else 1.0
-    for _ in range(STEPS):
+    for _ in range(STEPS if parsed.lengths.max() > 1 else 0):  # one word leaves no doubt
         doubt = 1 - parser.run(parsed, "confidence", guess).mean()
         ratio = np.clip((1 - accuracy) / max(doubt, 1e-6), 1 / 4, 4)
         guess *= float(ratio)

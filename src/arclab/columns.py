@@ -3,10 +3,9 @@
 import logging
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, islice
-from operator import attrgetter, countOf
 
 from arclab.data import Sentence
-from arclab.data.attributes import COLUMNS, column_of
+from arclab.data.attributes import COLUMNS, column_of, mostly_filled
 
 ENOUGH_WORDS = 1000  # to tell a column that is lacking from one that happens to be empty
 
@@ -15,10 +14,8 @@ logger = logging.getLogger(__name__)
 
 def relied_on(train: Sequence[Sentence], attributes: Iterable[str]) -> tuple[str, ...]:
     """The columns behind these attributes that are mostly filled in the training data."""
-    used = set(map(column_of, attributes))
-    words = [word for sentence in train for word in sentence.words]
-    blanks = {column: countOf(map(attrgetter(column), words), "_") for column in COLUMNS[1:]}
-    return tuple(column for column in blanks if column in used and 2 * blanks[column] < len(words))
+    needed = mostly_filled(train) & set(map(column_of, attributes)) - {"form"}
+    return tuple(column for column in COLUMNS if column in needed)
 
 
 def checked(sentences: Iterable[Sentence], columns: Sequence[str]) -> Iterator[Sentence]:

@@ -53,7 +53,10 @@ class Parser:
         return list(self.stream(sentences, confidence=confidence))
 
     def k_best(self, sentences: Input, k: int, *, confidence: bool = False) -> list[list[Sentence]]:
-        """Up to k trees for each sentence, best first, with `# rank` and `# score` comments."""
+        """Up to k trees for each sentence, best first, with `# rank` and `# score` comments.
+
+        A model with a pruner ranks the trees that survive it.
+        """
         return list(self._trees(sentences, k, confidence))
 
     def stream(

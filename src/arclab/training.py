@@ -64,6 +64,7 @@ def train(
     counts = [
         punctuation or not is_punctuation(word) for sentence in dev for word in sentence.words
     ]
+    require(any(counts), "evaluation.punctuation", False, "dev has no other words")
     run = _Run(gold, _gold(dev, stages.attributes, labels), np.array(counts), seed, log)
 
     coarse = run.fit_pruner(stages.pruner, pruner.epochs) if stages.pruner else None

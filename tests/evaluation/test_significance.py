@@ -81,7 +81,8 @@ def test_luck_that_both_sides_share_cancels():
     difficulty = np.random.default_rng(0).integers(0, 9, SENTENCES)
     baseline = {seed: 10 * seed * difficulty for seed in SAME}
     system = {seed: 9 * seed * difficulty for seed in reversed(SAME)}
-    assert error_reduction(baseline, system).interval == pytest.approx((10, 10))
+    # What is left is the least variance that 100 differing sentences allow.
+    assert error_reduction(baseline, system).variance == pytest.approx(10**2 / 100)
 
 
 def test_identical_predictions_do_not_differ():
@@ -102,3 +103,11 @@ def test_holm():
     assert holm([0.04, 0.01, 0.03, 0.6]) == pytest.approx([0.09, 0.04, 0.09, 0.6])
     assert holm([0.7, 0.8]) == [1, 1]
     assert holm([]) == []
+
+
+def test_one_changed_sentence_is_not_significant():
+    before, after = np.zeros((2, 20), int)
+    before[0], after[0] = 3, 2
+    reduction = error_reduction(dict.fromkeys(range(3), before), dict.fromkeys(range(3), after))
+    assert reduction.p_value > 0.3
+    assert reduction.interval[0] < 0

@@ -65,6 +65,9 @@ def test_a_training_file_is_enough_and_punctuation_can_be_left_out(run):
         ("learner.epoch=3", "no setting learner.epoch; choose from epochs"),
         ("+learner.epoch=3", "no setting learner.epoch; choose from epochs"),
         ("sed=3", "no setting sed; choose from data, decoder"),
+        ("pruner=false", "set pruner.enabled"),
+        ("scorer.extra.arc=[h.form]", "write +scorer.extra.arc="),
+        ("decoder=cky learner=crf", "choose from eisner1"),
         ("seed=1,2", "--multirun"),
         ("seed=one", "seed cannot be 'one'"),
         ("seed=-1", "seed cannot be -1"),
@@ -99,6 +102,21 @@ def test_a_bad_test_tree_is_found_before_training(run, capsys):
         capsys.readouterr().err
     )
     assert not Path("mlflow.db").exists()
+
+
+def test_a_test_set_without_tags_is_found_before_training(run, capsys):
+    Path("bare").write_text("1\ta\t_\t_\t_\t_\t0\troot\t_\t_\n")
+    assert run("data=files", f"data.train='{FILES['train']}'", "data.test=bare") == 1
+    assert "bare, line 1: the input has no LEMMA or UPOS" in capsys.readouterr().err
+    assert not Path("mlflow.db").exists()
+
+
+def test_predictions_never_overwrite_the_gold_data(run, capsys):
+    Path("dev.conllu").write_bytes(gold := Path(FILES["dev"]).read_bytes())
+    data = ["data=files", f"data.train='{FILES['train']}'", "data.dev=dev.conllu"]
+    assert run(*data, "hydra.run.dir=.") == 1
+    assert "would overwrite" in capsys.readouterr().err
+    assert Path("dev.conllu").read_bytes() == gold
 
 
 def test_runs_in_the_same_second_get_their_own_folders(capsys):

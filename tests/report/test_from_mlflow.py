@@ -7,9 +7,9 @@ from pathlib import Path
 import pytest
 
 from arclab.cli import main
-from arclab.commands.compare import report_sweep
 from arclab.data import write
 from arclab.errors import ArclabError
+from arclab.report.sweep import report_sweep
 from arclab.tracking import client, store
 from arclab.tracking.runs import Run
 

@@ -41,8 +41,13 @@ def test_an_empty_column_is_as_good_as_one_left_out(sample, column):
     assert not any(f".{column}" in line for line in lines(blanked))
 
 
-def test_forms_stand_in_for_lemmas(sample):
-    assert "h.upos m-1.form m.upos" in lines(sample.train, columns=("form", "upos"))
+def test_forms_stand_in_for_lemmas_and_suffixes_for_tags(sample):
+    rare = [
+        replace(s, words=[w if w.upos == "PUNCT" else w._replace(lemma="_") for w in s.words])
+        for s in sample.train
+    ]
+    assert "h.upos m-1.form m.upos" in lines(rare)
+    assert "h.suffix m.suffix dist" in lines(sample.train, columns=("form",))
 
 
 def test_spelling_that_means_the_same_is_encoded_the_same(sample):
@@ -64,6 +69,8 @@ def test_spelling_that_means_the_same_is_encoded_the_same(sample):
         ({"extra": {"arcs": ["h.form"]}}, "choose from arc"),
         ({"extra": {"arc": ["s.form"]}}, "cannot read 's.form'"),
         ({"extra": {"arc": ["h.word"]}}, "cannot read 'h.word'"),
+        ({"extra": {"arc": ["h.Csae m.Case"]}}, "the treebank lacks"),
+        ({"extra": {"grandparent": ["g.form"]}}, "this model has arc"),
         ({"without": ("label",)}, "no label features are left"),
     ],
 )

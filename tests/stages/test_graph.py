@@ -41,7 +41,7 @@ def dense(differences):
 def target_score(stage, weights, example):
     scores, parts = stage.scores(weights, example), tree_parts(example.heads, example.length)
     total = 0
-    for kind in stage.parts:
+    for kind in stage.parts(example):
         rows, count = parts[kind]
         each = jax.lax.map(lambda row, kind=kind: scores.of({kind: tuple(row)}), rows)
         total += each.sum(where=np.arange(len(rows)) < count)

@@ -4,7 +4,6 @@ import sys
 from argparse import ArgumentParser, Namespace
 from dataclasses import replace
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 from arclab.errors import ArclabError
 
@@ -47,6 +46,7 @@ def main(args: Namespace) -> None:
         raise ArclabError("give run ids or --experiment, not both")
     # MLflow and matplotlib take seconds to import, so each is loaded only when it is needed.
     from arclab.report.ablation import build_report
+    from arclab.report.cells import describe
     from arclab.report.tables import TABLES
     from arclab.tracking import records
 
@@ -65,22 +65,11 @@ def main(args: Namespace) -> None:
         sys.stdout.buffer.write(html(report, draw_plots(report)).encode())
     else:
         print(TABLES[args.format][1](report), end="", flush=True)
+    if args.format == "csv":  # it has no room for notes
+        for line in [*report.warnings, *(f"Left out: {describe(run)}" for run in report.left_out)]:
+            print(line, file=sys.stderr)
     if args.output:
         from arclab.report.folder import write_report
 
         write_report(report, args.output, args.plots)
         print(f"Saved the tables, plots and {args.output / 'report.html'}", file=sys.stderr)
-
-
-def report_sweep(parent_run_id: str) -> None:
-    """Print a sweep's report, and attach it to the sweep's MLflow run."""
-    from arclab.report.ablation import build_report
-    from arclab.report.folder import write_report
-    from arclab.report.tables import terminal
-    from arclab.tracking import records
-
-    report = build_report(records.select_runs([parent_run_id]))
-    print(terminal(report), end="", flush=True)
-    with TemporaryDirectory() as folder:
-        write_report(report, Path(folder))
-        records.attach(parent_run_id, Path(folder))

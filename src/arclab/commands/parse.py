@@ -10,7 +10,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("input", metavar="INPUT", help="a CoNLL-U file, or - for standard input")
     parser.add_argument("-o", "--output", default="-", help="default: standard output")
     parser.add_argument(
-        "--k-best", type=int, metavar="N", help="write each sentence's N best trees"
+        "--k-best", type=int, metavar="N", help="write the N best trees that survive pruning"
     )
     parser.add_argument(
         "--confidence", action="store_true", help="write each head's probability in MISC"

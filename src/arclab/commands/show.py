@@ -7,7 +7,7 @@ from pathlib import Path
 from arclab.atomic import replacing
 from arclab.data import Sentence, read
 from arclab.errors import ArclabError
-from arclab.report.drawing import draw
+from arclab.evaluation.drawing import draw
 
 
 def add_arguments(parser: ArgumentParser) -> None:

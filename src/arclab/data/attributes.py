@@ -4,7 +4,7 @@ import re
 import unicodedata
 from collections.abc import Callable, Collection, Sequence
 from functools import lru_cache
-from operator import attrgetter
+from operator import attrgetter, countOf
 from zlib import crc32
 
 import numpy as np
@@ -87,3 +87,9 @@ def present_attributes(sentences: Sequence[Sentence], attributes: Collection[str
     words = [word for sentence in sentences for word in sentence.words]
     texts = {column: set(map(attrgetter(column), words)) - {"_"} for column in COLUMNS}
     return {a for a in attributes if any(_value(a, text) != "_" for text in texts[column_of(a)])}
+
+
+def mostly_filled(sentences: Sequence[Sentence]) -> set[str]:
+    """The columns in which most words have a value."""
+    words = [word for sentence in sentences for word in sentence.words]
+    return {c for c in COLUMNS if 2 * countOf(map(attrgetter(c), words), "_") < len(words)}

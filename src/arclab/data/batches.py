@@ -15,7 +15,7 @@ from arclab.data.files import MAX_WORDS
 from arclab.data.sentence import Sentence
 from arclab.loops import Index, T, at, tabulate, total
 
-# Padded size -> sentences in a batch. Padding costs memory but no search time, so sizes are few.
+# Padded size -> sentences in a batch. Loops stop at a sentence's end, so few sizes will do.
 SHAPES = {56: 64, 168: 4, 504: 1, MAX_WORDS + 2: 1}
 ROOT = 1  # every attribute of the root; those of the padding are 0
 

@@ -39,7 +39,7 @@ def read_text(text: str, source: str = "<text>") -> list[Sentence]:
 def write(sentences: Iterable[Sentence], path: str | Path) -> None:
     """Write to `path`, which changes only once all is written. `-` and `.gz` are as in `read`."""
     encoded = (str(sentence).encode() for sentence in sentences)
-    if path == "-":
+    if path in ("-", "/dev/stdout"):
         sys.stdout.buffer.writelines(encoded)
         sys.stdout.buffer.flush()
         return

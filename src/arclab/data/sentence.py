@@ -43,7 +43,7 @@ class Sentence:
 
     def _repr_svg_(self) -> str:
         """Jupyter shows a sentence as its tree."""
-        from arclab.report.drawing import draw  # here, since that module imports this one
+        from arclab.evaluation.drawing import draw  # here, since that module imports this one
 
         return draw(self)
 

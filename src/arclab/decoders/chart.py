@@ -11,7 +11,7 @@ from jaxtyping import Float, Int
 from arclab.decoders import derivations, inside_outside
 from arclab.decoders.base import Decoder, ExactDecoder, Parts, Scores
 from arclab.decoders.grammar import Grammar, Way, Ways
-from arclab.decoders.sweeps import bottom_up
+from arclab.decoders.orders import bottom_up
 from arclab.loops import Index, T, at, maximum, put
 
 

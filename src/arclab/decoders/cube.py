@@ -11,8 +11,8 @@ from jaxtyping import Float, Int
 from arclab.decoders import candidates
 from arclab.decoders.base import LEFT, NO_HEAD, RIGHT, Decoder, Scores
 from arclab.decoders.grammar import NOTHING, Grammar, Way, Ways, item_kinds
+from arclab.decoders.orders import bottom_up
 from arclab.decoders.siblings import Eisner2
-from arclab.decoders.sweeps import bottom_up
 from arclab.errors import require
 from arclab.loops import Index, arg_max, at, put
 

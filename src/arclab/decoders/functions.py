@@ -178,11 +178,15 @@ def _run(
     given = {"arc": arc, **higher}
     parts = {name: _array(scores) for name, scores in given.items() if scores is not None}
     arrays = (_array(lengths), parts, None if allowed is None else _array(allowed))
-    _check(decoder, *arrays[:2])
+    _check(decoder, *arrays)
     return _each_sentence(decoder, method, arguments, *arrays)
 
 
-def _check(decoder: Decoder, lengths: Array | np.ndarray, parts: dict[str, Any]) -> None:
+def _check(
+    decoder: Decoder, lengths: Array | np.ndarray, parts: dict[str, Any], allowed: Any
+) -> None:
+    if lengths.ndim != 1:
+        raise ArclabError("lengths should have one number for each sentence")
     batch, size = lengths.size, (parts["arc"].shape or (0,))[-1]
     for name, scores in parts.items():
         if name not in decoder.parts:
@@ -190,6 +194,8 @@ def _check(decoder: Decoder, lengths: Array | np.ndarray, parts: dict[str, Any])
         shape = (batch, size, size, 2) if name == "stop" else (batch, *[size] * _POSITIONS[name])
         if scores.shape != shape:
             raise ArclabError(f"the shape of {name} is {scores.shape}; it should be {shape}")
+    if allowed is not None and allowed.shape != parts["arc"].shape:
+        raise ArclabError(f"the shape of allowed is {allowed.shape}; it should be that of arc")
     if not isinstance(lengths, jax.core.Tracer):
         words = np.asarray(lengths)
         if ((words < 0) | (words >= size)).any():
@@ -230,7 +236,6 @@ def _each_sentence(
         raise ArclabError(f"{method} cannot be differentiated; use jax.lax.stop_gradient")
 
     parts = {name: scores.astype(jnp.float32) for name, scores in parts.items()}
-    allowed = None if allowed is None else jnp.broadcast_to(allowed, parts["arc"].shape)
     return batch(
         jnp.int32(lengths), lax.stop_gradient(parts) if method == "best" else parts, allowed
     )

@@ -14,7 +14,7 @@ from jaxtyping import Float
 
 from arclab.decoders.base import Parts, Scores
 from arclab.decoders.grammar import Grammar, Way, Ways
-from arclab.decoders.sweeps import bottom_up, top_down
+from arclab.decoders.orders import bottom_up, top_down
 from arclab.loops import Index, T, add, at, maximum, put, total
 
 Table = Float[Array, " items"]

@@ -1,5 +1,6 @@
 """UAS and LAS as the CoNLL 2018 shared task defines them (Zeman et al. 2018)."""
 
+import logging
 from collections.abc import Sequence
 from itertools import accumulate, pairwise
 from typing import NamedTuple
@@ -10,6 +11,8 @@ from arclab.evaluation.alignment import align
 
 ROOT = -1
 _PENN_PUNCTUATION = frozenset(["``", "''", ":", ",", "."])
+
+logger = logging.getLogger(__name__)
 
 
 class Scores(NamedTuple):
@@ -40,6 +43,8 @@ def score(
     counts = [punctuation or not is_punctuation(word) for word in gold_words]
     if not any(counts):
         raise ArclabError("the gold data has no words to score")
+    if not punctuation and all(counts):
+        logger.warning("No gold word is tagged as punctuation, so none is left out.")
     gold_of = align(gold, predicted) | {ROOT: ROOT}
 
     attached = predicted_total = 0

@@ -64,9 +64,14 @@ def error_reduction(baseline: ErrorsBySeed, system: ErrorsBySeed) -> Reduction |
         (max(float(_variance_of_mean(pull[0])), floor), pull.shape[1] - 1)
         for pull, floor in zip(pulls, noise, strict=True)
     ]
+    # If d sentences differ, they can at best be d coin tosses that all fell the same way.
+    differing = np.count_nonzero(
+        np.subtract(*(np.mean([*e.values()], 0) for e in (baseline, system)))
+    )
+    least_variance = (1 - ratios[0]) ** 2 / max(differing, 1)
     return Reduction(
         float(100 * (1 - ratios[0])),
-        float(100**2 * (seed_variance + sentence_variance)),
+        float(100**2 * max(seed_variance + sentence_variance, least_variance)),
         _degrees_of_freedom([*shares, (sentence_variance, max(_sentences(baseline) - 1, 1))]),
     )
 

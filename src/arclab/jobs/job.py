@@ -5,14 +5,17 @@ import resource
 import sys
 import time
 from collections.abc import Mapping
+from itertools import chain
 from pathlib import Path
 
 from hydra.core.hydra_config import HydraConfig
 from omegaconf import DictConfig, OmegaConf
 
+from arclab import columns
 from arclab.atomic import replacing
 from arclab.data import write
 from arclab.data.trees import check_tree
+from arclab.errors import ArclabError
 from arclab.evaluation import score
 from arclab.jobs import provenance
 from arclab.jobs.settings import Settings, build, resolve
@@ -35,6 +38,9 @@ class Job:
         for sentence in self.treebank.dev + self.treebank.test:
             single_root = self.settings.decoder.single_root
             check_tree(sentence, single_root=single_root, remedy="decoder.single_root=false")
+        self._protect_inputs()
+        needed = columns.relied_on(self.treebank.train, self.settings.scorer.columns)
+        list(columns.checked(self.treebank.test, needed))  # now, not after training
         self.params = provenance.parameters(self.config, hydra.runtime.choices)
         self.hashes = self.treebank.hashes()
         self.fingerprint = provenance.fingerprint(self.params, self.hashes)
@@ -59,6 +65,14 @@ class Job:
             run.attach(self.folder, ["model", "gold", *predictions, "metrics.json", "config.yaml"])
         print(self._summary(metrics, run), flush=True)
         return metrics[self.settings.sweep.objective]
+
+    def _protect_inputs(self) -> None:
+        outputs = {(self.folder / f"{split}.conllu").resolve() for split in self.treebank.held_out}
+        for path in chain(*self.settings.data.files().values()):
+            if path.resolve() in outputs:
+                raise ArclabError(
+                    f"predictions would overwrite {path}; choose another hydra.run.dir"
+                )
 
     def _train(self, run: Run) -> tuple[Parser, dict[str, float]]:
         settings, start = self.settings, time.perf_counter()

@@ -11,12 +11,10 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
+from arclab.tracking.keys import BOOKKEEPING, LOCATIONS
+
 PACKAGE = Path(__file__).parents[1]
 GROUPS = ("data", "decoder", "scorer", "learner")
-# These say how a run is recorded, and change nothing in its model or its scores.
-BOOKKEEPING = ("tracking.", "report.", "sweep.")
-# These only say where the data lies. Its hashes say what it is.
-LOCATIONS = ("data.root", "data.url", "data.train", "data.dev", "data.test")
 
 
 def parameters(config: Mapping[str, Any], choices: Mapping[str, str]) -> dict[str, str]:
@@ -62,7 +60,7 @@ def code_tags() -> dict[str, str]:
 def _code_hash() -> str:
     """Unlike a commit, this also tells uncommitted edits and installed copies apart."""
     digest = hashlib.sha256()
-    for path in sorted(PACKAGE.rglob("*.py")):
+    for path in sorted([*PACKAGE.rglob("*.py"), *PACKAGE.glob("scorers/*.yaml")]):
         digest.update(path.relative_to(PACKAGE).as_posix().encode() + path.read_bytes())
     return digest.hexdigest()
 

@@ -11,7 +11,11 @@ from omegaconf.errors import MissingMandatoryValue, OmegaConfBaseException
 from pydantic import ConfigDict, Field, TypeAdapter, ValidationError
 
 from arclab.data.treebanks import Source
+from arclab.decoders import Decoder
 from arclab.errors import ArclabError
+from arclab.learners import OnlineLearner
+from arclab.scorers import Linear
+from arclab.stages.pruning import Pruning
 
 T = TypeVar("T")
 # A file or an experiment may be called 2024, which Hydra reads as a number.
@@ -35,7 +39,7 @@ class Sweep:
 
 
 @dataclass(frozen=True)
-class Report:
+class Reporting:
     baseline: list[Annotated[str, Field(pattern="^[^=]+=")]]
     split: Literal["dev", "test"]
 
@@ -45,15 +49,15 @@ class Settings:
     """The whole of conf/config.yaml."""
 
     data: Source
-    decoder: Any
-    scorer: Any
-    learner: Any
-    pruner: Any
+    decoder: Decoder
+    scorer: Linear
+    learner: OnlineLearner
+    pruner: Pruning
     seed: Annotated[int, Field(ge=0, lt=2**31)]
     evaluation: Evaluation
     tracking: Tracking
     sweep: Sweep
-    report: Report
+    report: Reporting
 
 
 def resolve(config: DictConfig) -> Any:
@@ -86,7 +90,8 @@ def build(kind: type[T], values: Mapping[str, Any], prefix: str = "") -> T:
 
 def unknown_setting(key: str, choices: Iterable[str]) -> ArclabError:
     valid = ", ".join(choice for choice in choices if choice not in ("_target_", "hydra"))
-    return ArclabError(f"there is no setting {key}; choose from {valid}")
+    advice = f"choose from {valid}" if valid else f"to add it, write +{key}=..."
+    return ArclabError(f"there is no setting {key}; {advice}")
 
 
 def _convert(kind: Any, value: Any, key: str) -> Any:
@@ -98,7 +103,8 @@ def _convert(kind: Any, value: Any, key: str) -> Any:
         return build(kind, value, f"{key}.")
     if isinstance(kind, type) and is_dataclass(kind):
         if not isinstance(value, dict):
-            raise ArclabError(f"{key} is a section, not a value: set {key}.KEY=VALUE")
+            keys = ", ".join(f"{key}.{name}" for name in inspect.signature(kind).parameters)
+            raise ArclabError(f"{key} is a section, not a value: set {keys}")
         return build(kind, value, f"{key}.")
     try:
         return TypeAdapter(kind, config=_CONVERSIONS).validate_python(value)

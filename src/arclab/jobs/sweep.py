@@ -12,11 +12,10 @@ from hydra.core.hydra_config import HydraConfig
 from hydra.experimental.callback import Callback
 from omegaconf import DictConfig, OmegaConf
 
-from arclab.commands.compare import report_sweep
 from arclab.errors import ArclabError
 from arclab.jobs import lifetime, provenance
 from arclab.jobs.job import Job, start_run
-from arclab.jobs.settings import Report, Tracking, build, resolve
+from arclab.jobs.settings import Reporting, Tracking, build, resolve
 from arclab.signals import Terminated
 from arclab.tracking.runs import Run, end_status
 from arclab.tracking.sweeps import reuse_finished, settle_jobs
@@ -93,7 +92,7 @@ def _parent_run(config: DictConfig) -> Iterator[str]:
 
 def _start_parent(config: DictConfig) -> Run:
     tracking = build(Tracking, resolve(config.tracking), "tracking.")
-    report = build(Report, resolve(config.report), "report.")
+    report = build(Reporting, resolve(config.report), "report.")
     overrides = list(config.hydra.overrides.task)
     title = config.hydra.runtime.choices.get("experiment") or "sweep"
     tags = {
@@ -108,6 +107,8 @@ def _start_parent(config: DictConfig) -> Run:
 
 
 def _report(parent: Run) -> None:
+    from arclab.report.sweep import report_sweep  # a single run never needs matplotlib
+
     try:
         report_sweep(parent.id)
     except ArclabError as error:

@@ -22,7 +22,7 @@ from arclab.tracking.records import Record, Selection
 MOST_FEATURED = 8  # the settings that a reader can tell apart in one plot
 
 
-class Treebank(NamedTuple):
+class Section(NamedTuple):
     name: str
     gold: Gold
     rows: list[Row]
@@ -39,7 +39,7 @@ class Report:
     split: str
     punctuation: bool
     settings: dict[str, Setting]  # by name, the baseline first
-    treebanks: list[Treebank]
+    treebanks: list[Section]
     means: list[Row]  # over treebanks, if there are several
     left_out: list[LeftOut]
     warnings: list[str]
@@ -90,6 +90,8 @@ def build_report(selection: Selection) -> Report:
     if repeats := len(settings) - sum(len(seeds) for pool in pools for seeds in pool.runs.values()):
         warnings.append(f"{repeats} older run(s) repeat a setting and seed, and are ignored.")
     counted = [record for record in records if record.id in settings]
+    if len({record.tags.get("arclab.code_hash") for record in counted}) > 1:
+        warnings.append("The runs were made by different versions of the code.")
     baseline = _baseline(counted, records, selection.baseline, warnings)
     order = list(dict.fromkeys(settings[record.id] for record in [baseline, *counted]))
     named = dict(zip(name_settings(order, counted), order, strict=True))
@@ -174,6 +176,8 @@ def _baseline(
     counted: list[Record], everything: list[Record], conditions: Sequence[str], warnings: list[str]
 ) -> Record:
     """The first run that meets the conditions."""
+    if not conditions and setting_of(everything[0]) not in map(setting_of, counted):
+        warnings.append("No run of the first setting finished, so the next is the baseline.")
     for record in counted:
         if matches(record, conditions):
             return record
@@ -186,7 +190,7 @@ def _baseline(
     return counted[0]
 
 
-def _treebank(pool: _Pool, settings: dict[str, Setting], warnings: list[str]) -> Treebank:
+def _treebank(pool: _Pool, settings: dict[str, Setting], warnings: list[str]) -> Section:
     rows = [
         pooled_row(name, position == 0, dict(sorted(pool.runs[setting].items())), pool.gold)
         for position, (name, setting) in enumerate(settings.items())
@@ -197,10 +201,10 @@ def _treebank(pool: _Pool, settings: dict[str, Setting], warnings: list[str]) ->
             compare_with_baseline(row, rows[0], pool.gold)
     else:
         warnings.append(f"The baseline has no run on {pool.name}, so nothing is compared there.")
-    return Treebank(pool.name, pool.gold, rows)
+    return Section(pool.name, pool.gold, rows)
 
 
-def _means(treebanks: list[Treebank], names: list[str]) -> list[Row]:
+def _means(treebanks: list[Section], names: list[str]) -> list[Row]:
     """Only a setting that ran on every treebank has a mean that can be compared."""
     groups = [
         [row for each in treebanks for row in each.rows if row.name == name] for name in names

@@ -7,20 +7,20 @@ from typing import NamedTuple
 import numpy as np
 
 from arclab.evaluation.analysis import Gold
-from arclab.report.drawing import draw
+from arclab.evaluation.drawing import draw
 from arclab.report.rows import Row
 
 EXAMPLES = 3
 
 
-class Example(NamedTuple):
+class Illustration(NamedTuple):
     name: str
     before: float  # words with a wrong head or label, as a mean over seeds
     after: float
     svg: str
 
 
-def helped_and_hurt(gold: Gold, baseline: Row, row: Row) -> dict[str, list[Example]]:
+def helped_and_hurt(gold: Gold, baseline: Row, row: Row) -> dict[str, list[Illustration]]:
     gains = np.subtract(
         *(
             np.mean([gold.errors(prediction, "las") for prediction in side.predictions], axis=0)
@@ -37,7 +37,7 @@ def helped_and_hurt(gold: Gold, baseline: Row, row: Row) -> dict[str, list[Examp
     }
 
 
-def _example(gold: Gold, baseline: Row, row: Row, index: int) -> Example:
+def _example(gold: Gold, baseline: Row, row: Row, index: int) -> Illustration:
     before, after = (
         {seed: gold.errors(run.prediction, "las")[index] for seed, run in side.runs.items()}
         for side in (baseline, row)
@@ -56,4 +56,4 @@ def _example(gold: Gold, baseline: Row, row: Row, index: int) -> Example:
     ]
     sentence = gold.sentences[index]
     name = sentence.comment("sent_id") or f"sentence {index + 1}"
-    return Example(name, mean_before, mean_after, draw(sentence, systems))
+    return Illustration(name, mean_before, mean_after, draw(sentence, systems))

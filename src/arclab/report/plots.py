@@ -11,10 +11,10 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator
 
+from arclab.evaluation.drawing import printable
 from arclab.evaluation.significance import CONFIDENCE
-from arclab.report.ablation import Report, Treebank
+from arclab.report.ablation import Report, Section
 from arclab.report.cells import SINGLE_SEED
-from arclab.report.drawing import printable
 from arclab.report.rows import METRICS, Row
 
 WIDTH = 9.0
@@ -153,7 +153,7 @@ def _accuracy_against_time(report: Report) -> Figure:
     return figure
 
 
-def _error_analysis(report: Report, treebank: Treebank) -> Figure:
+def _error_analysis(report: Report, treebank: Section) -> Figure:
     figure = _with_legend(report, 2)
     layout = figure.add_gridspec(2, 3, width_ratios=[3, 2.6, 1.9], wspace=0.25)
     places = [layout[0, 0], layout[0, 1], layout[0, 2], layout[1, :]]
@@ -199,7 +199,7 @@ def _with_legend(report: Report, rows: int) -> Figure:
     return figure
 
 
-def _featured(report: Report, treebank: Treebank) -> list[tuple[Row, dict[str, Any]]]:
+def _featured(report: Report, treebank: Section) -> list[tuple[Row, dict[str, Any]]]:
     """The rows to draw, each with the look that its setting has in every plot."""
     names = report.featured
     return [(row, _look(names.index(row.name))) for row in treebank.rows if row.name in names]

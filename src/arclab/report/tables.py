@@ -6,9 +6,9 @@ import re
 import textwrap
 from collections.abc import Callable
 
+from arclab.evaluation.drawing import printable
 from arclab.report import cells
 from arclab.report.ablation import Report
-from arclab.report.drawing import printable
 from arclab.report.rows import COSTS, METRICS, Row
 
 _LATEX = str.maketrans(

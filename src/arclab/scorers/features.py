@@ -14,7 +14,7 @@ from arclab.data.attributes import TAG_CLASSES
 from arclab.data.batches import Example
 from arclab.loops import Index, at, put
 from arclab.scorers.hashing import Keys, look_up
-from arclab.scorers.templates import Template
+from arclab.scorers.templates import STAND_INS, Template
 
 DISTANCES = (1, 2, 3, 4, 6, 10)  # the top of each bin but the last
 Contexts = dict[str, Array]
@@ -109,7 +109,7 @@ def _spread(contexts: Contexts) -> Contexts:
 
 def _tag_counts(attributes: tuple[str, ...], example: Example) -> Int[Array, "n classes"]:
     """How many words of each class of tag come before each position."""
-    tag = next((attributes.index(a) for a in ("upos", "xpos") if a in attributes), 0)
+    tag = next((attributes.index(a) for a in ("upos", *STAND_INS["upos"]) if a in attributes), 0)
     classes = jnp.arange(len(TAG_CLASSES), dtype=jnp.uint32)
 
     def count(i: Array, before: Array) -> Array:

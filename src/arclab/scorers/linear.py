@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field
 
 from arclab.data import Sentence
-from arclab.data.attributes import ATTRIBUTES, COLUMNS, column_of, present_attributes
+from arclab.data.attributes import ATTRIBUTES, COLUMNS, column_of, mostly_filled, present_attributes
 from arclab.errors import ArclabError, require
 from arclab.scorers import templates
 from arclab.scorers.features import Features
@@ -41,7 +41,24 @@ class Linear:
         """The attributes that the treebank has and that templates may use."""
         every = [*self.templates(templates.ROLES), *templates.coarse()]
         attributes = {*ATTRIBUTES, *(atom.attribute for t in every for atom in t.atoms)}
-        return present_attributes(train, [a for a in attributes if column_of(a) in self.columns])
+        # A stand-in serves better than a column that is mostly empty.
+        columns = set(self.columns) - (templates.STAND_INS.keys() - mostly_filled(train))
+        return present_attributes(train, [a for a in attributes if column_of(a) in columns])
+
+    def check_extra(self, present: Collection[str], parts: Collection[str]) -> None:
+        """The user's own templates must not be dropped in silence."""
+        for part, lines in self.extra.items():
+            require(
+                part in parts,
+                "the part in scorer.extra",
+                part,
+                f"this model has {', '.join(parts)}",
+            )
+            for line in lines:
+                fits = all(templates.adapt(t, present) for t in templates.parse(part, line))
+                require(
+                    fits, f"scorer.extra.{part}", line, "the treebank lacks one of its attributes"
+                )
 
     def features(
         self, wanted: Iterable[Template], present: Collection[str], *needed: str

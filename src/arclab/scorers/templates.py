@@ -25,7 +25,8 @@ ROLES = {
 }
 CONTEXTS = {"arc": ("dist", "between"), "sibling": ("dist",), "stop": ("dist",), "label": ("dist",)}
 REACH = 2  # how far from its word an atom may look
-STAND_INS = {"lemma": "form", "upos": "xpos"}  # for a column that the treebank lacks
+# For a column that the treebank lacks, the first of these that it has.
+STAND_INS = {"lemma": ("form",), "upos": ("xpos", "suffix")}
 
 _ATOM = re.compile(rf"([a-z])([+-][1-{REACH}])?\.({'|'.join(ATTRIBUTES)}|[A-Z][\w\[\]]*)")
 
@@ -86,8 +87,11 @@ def parse(part: str, line: str) -> Iterator[Template]:
 
 def adapt(template: Template, present: Collection[str]) -> Template | None:
     """The template for a treebank with only the `present` attributes, if it can have one."""
-    instead = {name: other for name, other in STAND_INS.items() if name not in present}
-    atoms = {a._replace(attribute=instead.get(a.attribute, a.attribute)) for a in template.atoms}
+
+    def available(name: str) -> str:
+        return next((n for n in (name, *STAND_INS.get(name, ())) if n in present), name)
+
+    atoms = {atom._replace(attribute=available(atom.attribute)) for atom in template.atoms}
     if all(atom.attribute in present for atom in atoms):
         return template._replace(atoms=tuple(sorted(atoms)))
     return None

@@ -21,9 +21,9 @@ from arclab.stages.base import Outcome, Stage, Weights
 class GraphStage(Stage):
     decoder: Decoder
 
-    @property
-    def parts(self) -> list[str]:
-        return [part for part in self.decoder.parts if part in self.features.by_part]
+    def parts(self, example: Example) -> list[str]:
+        """The kinds of part that have features, and that this sentence's decoder scores."""
+        return [part for part in self._decoder(example).parts if part in self.features.by_part]
 
     def predict(self, weights: Weights, example: Example) -> Int[Array, " n"]:
         return self._decoder(example).best(self.scores(weights, example))
@@ -74,7 +74,10 @@ class GraphStage(Stage):
             SentenceFeatures(self.features, example),
             tree_parts(example.heads, example.length),
         )
-        start = {part: Tally.of_target(*target[part]) for part in self.parts}, jnp.float32(0)
+        start = (
+            {part: Tally.of_target(*target[part]) for part in self.parts(example)},
+            jnp.float32(0),
+        )
         scores = self.scores(weights, example, augment, features)
         _, (tallies, loss) = self._exact(example).expect(scores, visit, start)
         return Differences.of(lambda _: tallies, features.indices, 1), loss[None]
@@ -89,7 +92,9 @@ class GraphStage(Stage):
         features = features or SentenceFeatures(self.features, example)
         size, kept = example.candidates.shape
         higher: dict[str, Callable[..., Array]] = {
-            part: partial(features.score, weights, part) for part in self.parts if part != "arc"
+            part: partial(features.score, weights, part)
+            for part in self.parts(example)
+            if part != "arc"
         }
         if "stop" in higher:
             higher["stop"] = _tabulated_stops(higher["stop"], example)
@@ -122,7 +127,7 @@ class GraphStage(Stage):
 
     def _tallies(self, example: Example, rival: Int[Array, " n"]) -> dict[str, Tally]:
         right, wrong = tree_parts(example.heads, example.length), tree_parts(rival, example.length)
-        return {part: Tally.between(right[part][0], *wrong[part]) for part in self.parts}
+        return {part: Tally.between(right[part][0], *wrong[part]) for part in self.parts(example)}
 
     def _decoder(self, example: Example) -> Decoder:
         size, kept = example.candidates.shape

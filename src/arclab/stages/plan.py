@@ -27,6 +27,7 @@ class Plan(NamedTuple):
 
 def plan(train: Sequence[Sentence], decoder: Decoder, scorer: Linear, pruner: Pruning) -> Plan:
     present, labels, coarse = scorer.present(train), Labels.seen_in(train), None
+    scorer.check_extra(present, [*decoder.parts, *PARTS])
     if pruner.applies_to(decoder):
         features = scorer.features(templates.coarse(), present, "arc")
         features = replace(features, bits=min(features.bits, PRUNER_BITS))

@@ -5,7 +5,6 @@ import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
-from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -15,8 +14,8 @@ from mlflow.store.artifact.artifact_repository_registry import get_artifact_repo
 
 from arclab.data import Sentence, read
 from arclab.errors import ArclabError
-from arclab.tracking.store import all_pages, client, explained
-from arclab.tracking.sweeps import reused_runs
+from arclab.tracking.store import client, experiments, explained, search
+from arclab.tracking.sweeps import children, reused_runs
 
 os.environ.setdefault("MLFLOW_ENABLE_ARTIFACTS_PROGRESS_BAR", "false")  # it draws one for each file
 
@@ -95,15 +94,15 @@ def select_experiment(name: str) -> Selection:
     with explained("MLflow cannot find the experiment"):
         experiment = store.get_experiment_by_name(name)
     if experiment is None:
-        names = ", ".join(sorted(_experiments(store)))
+        names = ", ".join(sorted(experiments(store)))
         raise ArclabError(f"MLflow has no experiment {name!r}; it has: {names}")
-    runs = _search(store, [experiment.experiment_id], "tags.`arclab.kind` = 'run'")
+    runs = search(store, [experiment.experiment_id], "tags.`arclab.kind` = 'run'")
     return Selection(f"Experiment {name}", [_record(store, run) for run in runs])
 
 
 def select_latest_sweep() -> Selection:
     store = client()
-    sweeps = _search(store, list(_experiments(store).values()), "tags.`arclab.kind` = 'sweep'")
+    sweeps = search(store, list(experiments(store).values()), "tags.`arclab.kind` = 'sweep'")
     latest = next(sweeps, None)
     if latest is None:
         raise ArclabError(
@@ -121,9 +120,7 @@ def attach(run_id: str, folder: Path) -> None:
 
 def _jobs(store: MlflowClient, sweep: Run) -> list[Record]:
     """A sweep's children, and the earlier runs that stand in for the jobs that it skipped."""
-    is_child = f"tags.`mlflow.parentRunId` = '{sweep.info.run_id}'"
-    children = _search(store, list(_experiments(store).values()), is_child)
-    records = [_record(store, run) for run in children]
+    records = [_record(store, run) for run in children(store, sweep.info.run_id)]
     for job, run_id in reused_runs(sweep).items():
         records.append(replace(_record(store, _get(store, run_id)), job=job))
     return sorted(records, key=lambda record: record.job)
@@ -145,13 +142,3 @@ def _kind(run: Run) -> str | None:
 def _get(store: MlflowClient, run_id: str) -> Run:
     with explained(f"MLflow cannot read run {run_id}"):
         return store.get_run(run_id)
-
-
-def _search(store: MlflowClient, experiment_ids: list[str], condition: str) -> Iterator[Run]:
-    """Every match, newest first."""
-    return all_pages(partial(store.search_runs, experiment_ids, condition))
-
-
-def _experiments(store: MlflowClient) -> dict[str, str]:
-    """The id of every experiment, by name."""
-    return {each.name: each.experiment_id for each in all_pages(store.search_experiments)}

@@ -6,16 +6,17 @@ import shutil
 import sqlite3
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager, suppress
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
+from unittest.mock import patch
 from urllib.parse import unquote, urlsplit
 
 import mlflow
 import sqlalchemy
 from filelock import FileLock
-from hydra.core.utils import env_override
 from mlflow import MlflowClient
+from mlflow.entities import Run
 from platformdirs import user_cache_path
 
 from arclab.atomic import replacing
@@ -79,7 +80,7 @@ def _open_server(uri: str) -> MlflowClient:
         "MLFLOW_HTTP_REQUEST_MAX_RETRIES": "0",
         "MLFLOW_HTTP_REQUEST_TIMEOUT": str(CONNECT_SECONDS),
     }
-    with env_override(impatient):
+    with patch.dict(os.environ, impatient):
         store.search_experiments(max_results=1)
     return store
 
@@ -116,12 +117,22 @@ def _escaped(path: Path) -> str:
     return str(path).replace("%", "%25").replace("?", "%3F")
 
 
-def all_pages(search: Callable[..., Any]) -> Iterator[Any]:
+def search(store: MlflowClient, experiment_ids: list[str], condition: str) -> Iterator[Run]:
+    """Every match, newest first."""
+    return _all_pages(partial(store.search_runs, experiment_ids, condition))
+
+
+def experiments(store: MlflowClient) -> dict[str, str]:
+    """The id of every experiment, by name."""
+    return {each.name: each.experiment_id for each in _all_pages(store.search_experiments)}
+
+
+def _all_pages(method: Callable[..., Any]) -> Iterator[Any]:
     """Every result of one of the client's `search_` methods."""
     token = None
     while True:
         with explained("MLflow cannot search its store"):
-            page = search(max_results=PAGE_SIZE, page_token=token)
+            page = method(max_results=PAGE_SIZE, page_token=token)
         yield from page
         if not (token := page.token):
             return

@@ -1,12 +1,12 @@
 """What a sweep's parent run knows of its jobs."""
 
 from collections import Counter
-from functools import partial
+from collections.abc import Iterator
 
-from mlflow import entities
+from mlflow import MlflowClient, entities
 
 from arclab.tracking.runs import Run
-from arclab.tracking.store import all_pages, client, explained
+from arclab.tracking.store import client, experiments, explained, search
 
 REUSED = "arclab.reused"
 
@@ -33,15 +33,19 @@ def reused_runs(sweep: entities.Run) -> dict[int, str]:
     }
 
 
+def children(store: MlflowClient, parent_id: str) -> Iterator[entities.Run]:
+    """A sweep's jobs, in whichever experiments they were recorded."""
+    return search(
+        store, list(experiments(store).values()), f"tags.`mlflow.parentRunId` = '{parent_id}'"
+    )
+
+
 def settle_jobs(parent: Run, status_of_unfinished: str) -> Counter[str]:
     """Complete the record once no job is awaited, and count the jobs by status."""
     with explained("MLflow cannot complete the sweep's record"):
         reused = reused_runs(parent.store.get_run(parent.id))
-        is_child = f"tags.`mlflow.parentRunId` = '{parent.id}'"
         statuses = Counter({"FINISHED": len(reused)})
-        for child in list(
-            all_pages(partial(parent.store.search_runs, [parent.experiment_id], is_child))
-        ):
+        for child in list(children(parent.store, parent.id)):
             status = child.info.status
             if status == "RUNNING":  # its process died without a word
                 status = status_of_unfinished

@@ -4,7 +4,7 @@ import pytest
 
 from arclab.data import Sentence, Word
 from arclab.errors import ArclabError
-from arclab.report.drawing import draw
+from arclab.evaluation.drawing import draw
 
 
 def sentence(forms):
