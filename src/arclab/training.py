@@ -74,7 +74,7 @@ def train(
         labeller = Trained(stages.labeller, parser.weights)
     else:
         relations = [base_relation(label) for sentence in dev for label in sentence.labels]
-        labeller = run.fit_labeller(stages.labeller, learner, heads, relations)
+        labeller = run.fit_labeller(stages.labeller, learner, heads, np.array(relations))
     can_sum = isinstance(decoder, ExactDecoder)
     temperature = calibration.temperature(parser, run.dev, heads) if can_sum else None
     facts = {"train_sentences": len(train), "train_words": len(cost), **run.facts}
@@ -110,10 +110,9 @@ class _Run:
 
     def fit_pruner(self, stage: PruningStage, epochs: int) -> Trained[PruningStage]:
         targets = replace(self.train, heads=reachable_heads(stage.decoder, self.train))
+        learner = Crf(epochs=epochs, rate=PRUNER_RATE)
         with self._progress("pruner", epochs) as bar:
-            for weights, _ in Crf(epochs=epochs, rate=PRUNER_RATE).fit(
-                stage, targets, self.seed, bar.update
-            ):
+            for weights, _ in learner.fit(stage, targets, self.seed, bar.update):
                 pruner = Trained(stage, weights)
         kept = pruner.run(self.dev, "candidates", stage.threshold)
         self.dev = replace(self.dev, candidates=kept)
@@ -142,27 +141,21 @@ class _Run:
             kept = pruner.run(self.train, "candidates", pruner.stage.threshold / 10)
             targets = replace(targets, candidates=np.column_stack([targets.heads, kept]))
         note_cheaper_decoder(stage.decoder, targets)
-        return self._fit(
-            "parser",
-            "uas",
-            stage,
-            learner,
-            targets,
-            lambda t: t.predict(self.dev) == self.dev.heads,
-        )
+
+        def is_right(parser: Trained[GraphStage]) -> np.ndarray:
+            return parser.predict(self.dev) == self.dev.heads
+
+        return self._fit("parser", "uas", stage, learner, targets, is_right)
 
     def fit_labeller(
-        self, stage: LabelStage, learner: OnlineLearner, heads: np.ndarray, gold: list[str]
+        self, stage: LabelStage, learner: OnlineLearner, heads: np.ndarray, gold: np.ndarray
     ) -> Trained[LabelStage]:
         """It learns on gold trees, and is judged on the parser's."""
         parsed = replace(self.dev, heads=heads, candidates=self.dev.candidates[:, :0])
-        relations, right = (
-            np.array([base_relation(label) for label in stage.labels.names]),
-            np.array(gold),
-        )
+        relations = np.array([base_relation(label) for label in stage.labels.names])
 
         def is_right(labeller: Trained[LabelStage]) -> np.ndarray:
-            return (relations[labeller.predict(parsed)] == right) & (heads == self.dev.heads)
+            return (relations[labeller.predict(parsed)] == gold) & (heads == self.dev.heads)
 
         return self._fit("labeller", "las", stage, learner, self.train, is_right)
 
@@ -177,9 +170,8 @@ class _Run:
     ) -> Trained[S]:
         best = -1.0
         with self._progress(name, learner.epochs) as bar:
-            for epoch, (weights, loss) in enumerate(
-                learner.fit(stage, corpus, self.seed, bar.update), 1
-            ):
+            epochs = learner.fit(stage, corpus, self.seed, bar.update)
+            for epoch, (weights, loss) in enumerate(epochs, 1):
                 trained = Trained(stage, weights)
                 score = 100 * float(is_right(trained)[self.counts].mean())
                 self.log({f"{name}/dev_{metric}": score, f"{name}/train_loss": loss}, epoch)

@@ -81,8 +81,9 @@ def test_luck_that_both_sides_share_cancels():
     difficulty = np.random.default_rng(0).integers(0, 9, SENTENCES)
     baseline = {seed: 10 * seed * difficulty for seed in SAME}
     system = {seed: 9 * seed * difficulty for seed in reversed(SAME)}
-    # What is left is the least variance that 100 differing sentences allow.
-    assert error_reduction(baseline, system).variance == pytest.approx(10**2 / 100)
+    # What is left is the least variance that the number of differing sentences allows.
+    least = 10**2 / np.count_nonzero(difficulty)
+    assert error_reduction(baseline, system).variance == pytest.approx(least)
 
 
 def test_identical_predictions_do_not_differ():

@@ -14,9 +14,8 @@ from omegaconf import DictConfig
 from omegaconf.errors import ConfigAttributeError, OmegaConfBaseException
 from yaml import YAMLError
 
-from arclab.errors import ArclabError
+from arclab.errors import ArclabError, unknown_setting
 from arclab.jobs import lifetime
-from arclab.jobs.settings import unknown_setting
 from arclab.signals import raising_on_sigterm
 
 PACKAGE = Path(__file__).parents[1]

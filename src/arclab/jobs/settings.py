@@ -1,7 +1,7 @@
 """Turning config sections into typed objects, with errors that name the key and the choices."""
 
 import inspect
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, is_dataclass
 from typing import Annotated, Any, Literal, TypeVar, get_type_hints
 
@@ -12,7 +12,7 @@ from pydantic import ConfigDict, Field, TypeAdapter, ValidationError
 
 from arclab.data.treebanks import Source
 from arclab.decoders import Decoder
-from arclab.errors import ArclabError
+from arclab.errors import ArclabError, unknown_setting
 from arclab.learners import OnlineLearner
 from arclab.scorers import Linear
 from arclab.stages.pruning import Pruning
@@ -86,12 +86,6 @@ def build(kind: type[T], values: Mapping[str, Any], prefix: str = "") -> T:
         elif parameter.default is parameter.empty:
             raise ArclabError(f"the config lacks {prefix}{key}")
     return kind(**arguments)
-
-
-def unknown_setting(key: str, choices: Iterable[str]) -> ArclabError:
-    valid = ", ".join(choice for choice in choices if choice not in ("_target_", "hydra"))
-    advice = f"choose from {valid}" if valid else f"to add it, write +{key}=..."
-    return ArclabError(f"there is no setting {key}; {advice}")
 
 
 def _convert(kind: Any, value: Any, key: str) -> Any:
