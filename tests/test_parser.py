@@ -3,6 +3,7 @@ import logging
 from dataclasses import replace
 from pathlib import Path
 
+import conllu
 import pytest
 
 import arclab
@@ -43,7 +44,11 @@ def test_only_heads_and_labels_change_and_those_in_the_input_are_ignored(parser,
     ] == sample.dev
     text = "".join(map(str, blanked(blanked(sample.dev, "head"), "deprel")))
     assert list(map(str, parser.parse(text))) == list(map(str, parsed))
+    assert list(map(str, parser.parse(conllu.parse(text)))) == list(map(str, parsed))
+    assert parser.parse(Path(sample.dev[0].source)) == parsed
     assert parser.parse("") == []
+    with pytest.raises(ArclabError, match="give CoNLL-U text"):
+        parser.parse([["Just", "words"]])
 
 
 def test_neighbours_and_chunks_do_not_change_a_parse(parser, sample, monkeypatch):

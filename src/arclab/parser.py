@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
+from conllu import TokenList
 from jaxtyping import Int
 from tqdm import tqdm
 
@@ -13,7 +14,7 @@ from arclab import columns, storage
 from arclab.data import Sentence, read, read_text, write
 from arclab.data.batches import SHAPES, Corpus
 from arclab.decoders.base import MAX_K, Decoder, exact
-from arclab.errors import require
+from arclab.errors import ArclabError, require
 from arclab.runtime import cache_compilations
 from arclab.stages.base import Trained
 from arclab.stages.graph import GraphStage
@@ -21,7 +22,7 @@ from arclab.stages.labels import LabelStage
 from arclab.stages.pruning import PruningStage
 
 CHUNK_WORDS = 20_000  # parsed at a time, so that memory stays flat
-Input = str | Iterable[Sentence]
+Input = str | Path | Iterable[Sentence | TokenList]  # a string is CoNLL-U text
 
 logger = logging.getLogger(__name__)
 
@@ -46,7 +47,7 @@ class Parser:
         storage.save(Path(folder), stages, self.columns, self.temperature)
 
     def parse(self, sentences: Input, *, confidence: bool = False) -> list[Sentence]:
-        """Copies of the sentences, or of those in CoNLL-U text, with HEAD and DEPREL filled in.
+        """Copies of the sentences with HEAD and DEPREL filled in.
 
         `confidence` adds each head's probability to MISC, as `HeadProb`.
         """
@@ -82,8 +83,8 @@ class Parser:
             exact(self.parser.stage.decoder, "k-best trees")
         if confidence:
             exact(self.parser.stage.decoder, "confidence")
-        sentences = read_text(sentences) if isinstance(sentences, str) else sentences
-        for chunk in _chunks(columns.checked(sentences, self.columns), CHUNK_WORDS // (k or 1)):
+        checked = columns.checked(_as_sentences(sentences), self.columns)
+        for chunk in _chunks(checked, CHUNK_WORDS // (k or 1)):
             corpus = self._prune(chunk)
             if k is None:
                 heads = self.parser.predict(corpus)
@@ -143,6 +144,18 @@ def note_cheaper_decoder(decoder: Decoder, corpus: Corpus) -> None:
         if used != decoder and len(lengths):
             message = "%s takes over from %s for %d sentence(s) of %d words or more."
             logger.warning(message, used.name, decoder.name, len(lengths), lengths.min())
+
+
+def _as_sentences(given: Input) -> Iterator[Sentence]:
+    if isinstance(given, str | Path):
+        given = read_text(given) if isinstance(given, str) else read(given)
+    for item in given:
+        if isinstance(item, Sentence):
+            yield item
+        elif isinstance(item, TokenList):
+            yield from read_text(item.serialize())
+        else:
+            raise ArclabError("give CoNLL-U text, a Path, or a list of Sentences or TokenLists")
 
 
 def _chunks(sentences: Iterable[Sentence], limit: int) -> Iterator[list[Sentence]]:

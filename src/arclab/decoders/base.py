@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import ClassVar
 
@@ -47,6 +47,13 @@ class Scores:
     def of(self, parts: Parts) -> Array | float:
         score: dict[str, Callable[..., Array]] = {"arc": partial(at, self.arc), **self.higher}
         return sum((score[name](*parts[name]) for name in parts if name in score), 0.0)
+
+    def over(self, divisor: Array) -> "Scores":
+        def divided(score: Callable[..., Array]) -> Callable[..., Array]:
+            return lambda *positions: score(*positions) / divisor
+
+        higher = {name: divided(score) for name, score in self.higher.items()}
+        return replace(self, arc=self.arc / divisor, higher=higher)
 
 
 @dataclass(frozen=True)

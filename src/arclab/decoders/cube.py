@@ -58,9 +58,8 @@ class Cube(Decoder):
     def best(self, scores: Scores) -> Int[Array, " n"]:
         grammar = self._grammar(scores)
         entries = grammar.size * self.beam
-        empty = Chart(
-            put(jnp.full(entries, -jnp.inf), NOTHING, value=0), jnp.zeros((entries, 5), int)
-        )
+        links = jnp.zeros((entries, len(Entry._fields)), int)
+        empty = Chart(put(jnp.full(entries, -jnp.inf), NOTHING, value=0), links)
         chart = bottom_up(grammar, scores.length, partial(self._fill_beam, scores), empty)
 
         def whole(entry: Array) -> Array:
@@ -112,6 +111,7 @@ class Cube(Decoder):
             return jnp.where((i < beam) & (j < beam), score, -jnp.inf), entry
 
         def take_best(rank: Array, state: tuple[Array, ...]) -> tuple[Array, ...]:
+            # A proposal is (way, rank in the first item, rank in the second).
             proposals, worth, scored, count, kept_scores, kept = state
             worth = lax.fori_loop(
                 scored, count, lambda p, w: put(w, p, value=join(at(proposals, p))[0]), worth
@@ -131,14 +131,8 @@ class Cube(Decoder):
             )
 
         proposals = (ways.start + jnp.arange(room))[:, None] * jnp.array([1, 0, 0])
-        start = (
-            proposals,
-            jnp.zeros(room),
-            0,
-            count,
-            jnp.full(beam, -jnp.inf),
-            jnp.zeros((beam, 5), int),
-        )
+        none = jnp.full(beam, -jnp.inf), jnp.zeros((beam, len(Entry._fields)), int)
+        start = proposals, jnp.zeros(room), 0, count, *none
         *_, kept_scores, kept = lax.fori_loop(0, beam * (count > 0), take_best, start)
 
         def store(rank: Array, state: tuple[Chart, Array]) -> tuple[Chart, Array]:

@@ -9,6 +9,7 @@ from collections.abc import Callable
 from functools import partial
 from typing import NamedTuple
 
+import jax
 import jax.numpy as jnp
 from jax import Array, lax
 from jaxtyping import Float, Int
@@ -44,7 +45,7 @@ def k_best(
 
     def next_tree(t: Array, state: tuple[Array, ...]) -> tuple[Array, ...]:
         trees, totals, taken, runners_up, offers = state
-        # offers[t, step] is the score of leaving derivation t at that step.
+        # offers[t * steps + step] is the score of leaving derivation t at that step.
         offer, score = arg_max(partial(at, offers), 0, jnp.maximum(t, 1) * steps)
         parent, turn = jnp.divmod(offer, steps)
         turn = jnp.where(t == 0, -1, turn)
@@ -59,9 +60,8 @@ def k_best(
 
             def if_worse(q: Array) -> Array:  # among equals, the earlier way is the better
                 mine = worth(q)
-                return jnp.where(
-                    (q != r) & ((mine < bound) | (mine == bound) & (q > r)), mine, -jnp.inf
-                )
+                is_later = (mine < bound) | ((mine == bound) & (q > r))
+                return jnp.where(is_later & (q != r), mine, -jnp.inf)
 
             runner_up, second = arg_max(if_worse, ways.start, ways.stop)
             return Choices(r, runner_up, jnp.where(step < turn, jnp.inf, bound - second))
@@ -77,13 +77,9 @@ def k_best(
         )
 
     offers = put(jnp.full(k * steps, -jnp.inf), 0, value=value(Way(grammar.goal)))
-    start = (
-        jnp.zeros((k, size), int),
-        jnp.zeros(k),
-        jnp.zeros((k, steps), int),
-        jnp.zeros(k * steps, int),
-    )
-    trees, totals, *_ = lax.fori_loop(0, k, next_tree, (*start, offers))
+    taken = jnp.zeros((k, steps), int)
+    start = jnp.zeros((k, size), int), jnp.zeros(k), taken, taken.ravel(), offers
+    trees, totals, *_ = lax.fori_loop(0, k, next_tree, start)
     return trees, totals
 
 
@@ -111,9 +107,7 @@ def _walk(
         for item in (first, second):
             queue = put(queue, count, value=item)
             count += grammar.is_span(item)
-        choices = Choices(
-            *(put(log, step, value=new) for log, new in zip(choices, choice, strict=True))
-        )
+        choices = jax.tree.map(lambda log, new: put(log, step, value=new), choices, choice)
         return step + 1, count, queue, put(heads, m, value=h), choices
 
     steps, goal = SPANS_PER_WORD * size, jnp.int32(grammar.goal)

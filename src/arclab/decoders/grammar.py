@@ -37,6 +37,9 @@ class Ways:
         return isinstance(self.stop, int) and self.stop == 1
 
 
+Rule = Callable[..., Ways]
+
+
 @dataclass(frozen=True)
 class Items:
     """One kind of item. `items(a, b)` numbers the item whose span runs from word a to word b.
@@ -64,7 +67,7 @@ class Grammar:
     goal: Index
     # How to build the item (a, b), or (a, b, k), of two or more words. Within a width, the
     # kinds are built in this order, which is also that of their numbers.
-    rules: dict[Items, Callable[..., Ways]]
+    rules: dict[Items, Rule]
     # The parts in the item (a, a) of one word. Other kinds have none.
     leaves: dict[Items, Callable[[Array], Parts]] = field(default_factory=dict)
     # The number of values that k takes, in a grammar that has a k.

@@ -14,7 +14,7 @@ from arclab.decoders import candidates
 from arclab.decoders.base import LEFT, RIGHT, Decoder, Scores
 from arclab.decoders.chart import ExactChartDecoder
 from arclab.decoders.grammar import Grammar, Items, Way, Ways, item_kinds
-from arclab.decoders.siblings import Eisner2
+from arclab.decoders.siblings import Eisner2, sibling_grammar
 
 
 @dataclass(frozen=True)
@@ -29,8 +29,8 @@ class Eisner3(ExactChartDecoder):
 
     def grammar(self, scores: Scores) -> Grammar:
         depth = scores.max_heads or scores.size
-        facing, *kinds = item_kinds(RIGHT, LEFT, RIGHT, LEFT, RIGHT, size=scores.size, depth=depth)
-        arc, half = kinds[:2], kinds[2:]  # each by side
+        kinds = item_kinds(RIGHT, LEFT, RIGHT, LEFT, RIGHT, size=scores.size, depth=depth)
+        facing, arc, half = kinds[0], kinds[1:3], kinds[3:]  # the last two by side
         children, heads = candidates.Children(scores, self.single_root), candidates.Heads(scores)
 
         def if_outside(g: Array, a: Array, b: Array, ways: Ways) -> Ways:
@@ -77,17 +77,7 @@ class Eisner3(ExactChartDecoder):
             is_needed = candidates.is_allowed(scores, a, b) if items in arc else True
             return heads.count(a) * is_needed
 
-        return Grammar(
-            goal=half[RIGHT](0, scores.length),
-            rules={facing: meet}
-            | {arc[side]: partial(attach, side) for side in (LEFT, RIGHT)}
-            | {half[side]: partial(finish, side) for side in (LEFT, RIGHT)},
-            leaves={
-                half[LEFT]: lambda h: {"stop": (h, h, LEFT)},
-                half[RIGHT]: lambda h: {"stop": (h, h, RIGHT)},
-            },
-            depth=possible_heads,
-        )
+        return replace(sibling_grammar(scores, kinds, meet, attach, finish), depth=possible_heads)
 
     def for_size(self, size: int, pruned: bool) -> Decoder:
         return self if size <= (504 if pruned else 168) else Eisner2(self.single_root)

@@ -49,9 +49,8 @@ def _each_item(
 
         def item(k: Index, state: T) -> T:
             if width is None:
-                return step(
-                    state, items(a, a, k), Ways(lambda _: Way(parts=grammar.leaves[items](a)))
-                )
+                leaf = Way(parts=grammar.leaves[items](a))
+                return step(state, items(a, a, k), Ways(lambda _: leaf))
             return step(state, items(a, b, k), grammar.ways(items, a, b, k))
 
         if grammar.depth is None:

@@ -9,7 +9,7 @@ from jax import Array
 from arclab.decoders import candidates
 from arclab.decoders.base import LEFT, RIGHT, Scores
 from arclab.decoders.chart import ExactChartDecoder
-from arclab.decoders.grammar import Grammar, Way, Ways, item_kinds
+from arclab.decoders.grammar import Grammar, Items, Rule, Way, Ways, item_kinds
 
 
 @dataclass(frozen=True)
@@ -20,8 +20,8 @@ class Eisner2(ExactChartDecoder):
     parts = ("arc", "sibling", "stop")
 
     def grammar(self, scores: Scores) -> Grammar:
-        facing, *kinds = item_kinds(RIGHT, LEFT, RIGHT, LEFT, RIGHT, size=scores.size)
-        arc, half = kinds[:2], kinds[2:]  # each by side
+        kinds = item_kinds(RIGHT, LEFT, RIGHT, LEFT, RIGHT, size=scores.size)
+        facing, arc, half = kinds[0], kinds[1:3], kinds[3:]  # the last two by side
         children = candidates.Children(scores, self.single_root)
 
         def meet(i: Array, j: Array) -> Ways:
@@ -46,13 +46,21 @@ class Eisner2(ExactChartDecoder):
 
             return children.as_far_as(side, h, e, with_last)
 
-        return Grammar(
-            goal=half[RIGHT](0, scores.length),
-            rules={facing: meet}
-            | {arc[side]: partial(attach, side) for side in (LEFT, RIGHT)}
-            | {half[side]: partial(finish, side) for side in (LEFT, RIGHT)},
-            leaves={
-                half[LEFT]: lambda h: {"stop": (h, h, LEFT)},
-                half[RIGHT]: lambda h: {"stop": (h, h, RIGHT)},
-            },
-        )
+        return sibling_grammar(scores, kinds, meet, attach, finish)
+
+
+def sibling_grammar(
+    scores: Scores, kinds: list[Items], meet: Rule, attach: Rule, finish: Rule
+) -> Grammar:
+    facing, left_arc, right_arc, left, right = kinds
+    return Grammar(
+        goal=right(0, scores.length),
+        rules={
+            facing: meet,
+            left_arc: partial(attach, LEFT),
+            right_arc: partial(attach, RIGHT),
+            left: partial(finish, LEFT),
+            right: partial(finish, RIGHT),
+        },
+        leaves={left: lambda h: {"stop": (h, h, LEFT)}, right: lambda h: {"stop": (h, h, RIGHT)}},
+    )

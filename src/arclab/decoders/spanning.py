@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import NamedTuple
 
 import jax.numpy as jnp
@@ -35,48 +36,44 @@ class Mst(ExactDecoder):
 
     def k_best(self, scores: Scores, k: int) -> tuple[Int[Array, "k n"], Float[Array, " k"]]:
         """Split the class that holds the next tree, on an arc (Camerini et al. 1980)."""
-        words = jnp.arange(scores.size)
+        size, length, words = scores.size, scores.length, jnp.arange(scores.size)
 
-        def solve(c: Array, classes: Classes, is_new: Array) -> Classes:
+        def solve(classes: Classes, c: Array, is_new: Array) -> Classes:
             arc = jnp.where(at(classes.allowed, c), scores.arc, -jnp.inf)
-            graph = contraction.contract(arc, scores.length, self.single_root)
+            graph = contraction.contract(arc, length, self.single_root)
             heads, overruled = contraction.expand(graph)
-            word, loss = contraction.weakest_arc(
-                graph, heads, overruled, scores.length, self.single_root
-            )
-            score = total(lambda m: at(arc, at(heads, m), m), 1, scores.length + 1)
-            exists = self._is_allowed(arc, heads, scores.length)
+            word, loss = contraction.weakest_arc(graph, heads, overruled, length, self.single_root)
+            exists = self._is_allowed(arc, heads, length)
+            score = total(lambda m: at(arc, at(heads, m), m), 1, length + 1)
+            score = jnp.where(exists, score, -jnp.inf)
             tree = jnp.where(is_new, jnp.where(exists, heads, NO_HEAD), at(classes.trees, c))
             # With ties, an old class may yield another best tree: then that is its next.
-            differs = jnp.max(jnp.where(heads != tree, words, 0))
-            return Classes(
-                classes.allowed,
-                put(classes.trees, c, value=tree),
-                put(classes.totals, c, value=jnp.where(exists, score, -jnp.inf)),
-                put(
-                    classes.next_total,
-                    c,
-                    value=jnp.where(exists, jnp.where(differs, score, score - loss), -jnp.inf),
-                ),
-                put(classes.changed, c, value=jnp.where(differs, differs, word)),
+            tied_word = jnp.max(jnp.where(heads != tree, words, 0))
+            next_total = jnp.where(exists & (tied_word == 0), score - loss, score)
+            return classes._replace(
+                trees=put(classes.trees, c, value=tree),
+                totals=put(classes.totals, c, value=score),
+                next_total=put(classes.next_total, c, value=next_total),
+                changed=put(classes.changed, c, value=jnp.where(tied_word, tied_word, word)),
             )
 
-        def next_tree(t: Array, classes: Classes) -> Classes:
-            old, best = arg_max(lambda c: at(classes.next_total, c), 0, t)
+        def next_tree(new: Array, classes: Classes) -> Classes:
+            """The old class keeps the trees with its arc into m; the new one gets the others."""
+            old, best = arg_max(partial(at, classes.next_total), 0, new)
             m, allowed = at(classes.changed, old), at(classes.allowed, old)
-            is_arc, into_m = words[:, None] == at(classes.trees, old, m), (words == m) & (t > 0)
+            into_m = (words == m) & (new > 0)  # the first class is all trees
+            is_arc = words[:, None] == at(classes.trees, old, m)
             masks = put(classes.allowed, old, value=allowed & ~(into_m & ~is_arc))
-            classes = classes._replace(allowed=put(masks, t, value=allowed & ~(into_m & is_arc)))
-            rounds = jnp.where(t == 0, 1, jnp.where(best > -jnp.inf, 2, 0))
-            return lax.fori_loop(
-                0, rounds, lambda i, c: solve(jnp.where(i, old, t), c, i == 0), classes
-            )
+            classes = classes._replace(allowed=put(masks, new, value=allowed & ~(into_m & is_arc)))
 
-        none = jnp.full(k, -jnp.inf)
-        everything = jnp.ones((k, scores.size, scores.size), bool)
-        start = Classes(
-            everything, jnp.full((k, scores.size), NO_HEAD), none, none, jnp.zeros(k, int)
-        )
+            def solve_new_then_old(i: Array, classes: Classes) -> Classes:
+                return solve(classes, jnp.where(i == 0, new, old), is_new=i == 0)
+
+            count = jnp.where(new == 0, 1, jnp.where(best > -jnp.inf, 2, 0))
+            return lax.fori_loop(0, count, solve_new_then_old, classes)
+
+        none, no_trees = jnp.full(k, -jnp.inf), jnp.full((k, size), NO_HEAD)
+        start = Classes(jnp.ones((k, size, size), bool), no_trees, none, none, jnp.zeros(k, int))
         classes = lax.fori_loop(0, k, next_tree, start)
         return classes.trees, classes.totals
 

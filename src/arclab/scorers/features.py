@@ -41,6 +41,7 @@ class SentenceFeatures:
     """The features of one sentence. Each kind of part has a method, which places it."""
 
     def __init__(self, features: Features, example: Example) -> None:
+        self.example = example
         self.keys = {
             part: Keys(templates, features.attributes, features.bits, example)
             for part, templates in features.by_part.items()

@@ -4,15 +4,16 @@ from dataclasses import dataclass
 
 import jax.numpy as jnp
 from jax import Array, lax
-from jaxtyping import Float, Int
+from jaxtyping import Float, Int, UInt32
 
 from arclab.data.batches import Example
 from arclab.errors import ArclabError
 from arclab.loops import at, tabulate, total
 from arclab.scorers.features import SentenceFeatures
 from arclab.scorers.sparse import Differences, Tally
+from arclab.scorers.tables import PartScore
 from arclab.stages.base import Outcome, Weights
-from arclab.stages.graph import GraphStage
+from arclab.stages.graph import GraphStage, Tallies
 from arclab.stages.labels import Labels, best_labels
 
 
@@ -30,72 +31,53 @@ class JointStage(GraphStage):
         return super().size + len(self.labels.names)
 
     def rivals(self, weights: Weights, example: Example, k: int, augment: float) -> Outcome:
-        features = SentenceFeatures(self.features, example)
-        trees = self._search(self.scores(weights, example, augment, features), example, k)
-        words = jnp.arange(len(example.heads))
+        sentence = SentenceFeatures(self.features, example)
+        trees = self._search(self._scores(weights, sentence, augment), example, k)
+        by_label, size = self._label_scores(weights, sentence, augment), len(example.heads)
 
-        def labelled(heads: Int[Array, " n"]) -> Int[Array, "n 3"]:
-            def scores(m: Array) -> Array:
-                return self._label_scores(weights, example, features, augment, at(heads, m), m)
+        def arcs(heads: Array, labels: Array) -> Int[Array, "words 3"]:
+            return jnp.stack([heads, jnp.arange(size), labels], axis=1)[1:]
 
-            labels = best_labels(tabulate(scores, example.length + 1, len(heads)), example.length)
-            return jnp.stack([heads, words, labels], axis=1)
+        def with_best_labels(heads: Array) -> Int[Array, "words 3"]:
+            scores = tabulate(lambda m: by_label(at(heads, m), m), example.length + 1, size)
+            return arcs(heads, best_labels(scores, example.length))
 
-        target, rivals = (
-            jnp.stack([example.heads, words, example.labels], axis=1),
-            lax.map(labelled, trees),
-        )
+        target, rivals = arcs(example.heads, example.labels), lax.map(with_best_labels, trees)
 
-        def tallies(i: Array) -> dict[str, Tally]:
-            labels = Tally.between(target[1:], at(rivals, i)[1:], example.length)
-            return self._tallies(example, at(trees, i)) | {"label": labels}
+        def tallies(i: Array) -> Tallies:
+            labels = Tally.between(target, at(rivals, i), example.length)
+            return self._tallies(example, trees, i) | {"label": labels}
 
-        def indices(part: str, h: Array, m: Array, *label: Array) -> Array:
-            return (
-                _label_features(features, h, m) + jnp.uint32(*label)
-                if label
-                else features.indices(part, h, m)
-            )
+        def features(part: str, h: Array, m: Array, label: Array | None = None) -> Array:
+            if label is None:
+                return sentence.indices(part, h, m)
+            return _label_features(sentence, h, m) + jnp.uint32(label)
 
         def loss(rival: Array) -> Array:
-            return total(
-                lambda m: at(example.cost, m) * jnp.any(at(rival, m) != at(target, m)),
-                1,
-                example.length + 1,
-            )
+            wrong = jnp.any(rival != target, axis=1)
+            return total(lambda i: at(example.cost, i + 1) * at(wrong, i), 0, example.length)
 
-        return Differences.of(tallies, indices, k), lax.map(loss, rivals)
+        return Differences.of(tallies, features, k), lax.map(loss, rivals)
 
     def expectation(self, weights: Weights, example: Example, augment: float) -> Outcome:
-        raise ArclabError(
-            "scorer.joint_labels keeps only an arc's best label, so it cannot train a CRF"
-        )
+        raise ArclabError("scorer.joint_labels keeps only an arc's best label, so it has no CRF")
 
-    def _arc(
-        self,
-        weights: Weights,
-        example: Example,
-        features: SentenceFeatures,
-        augment: float,
-        h: Array,
-        m: Array,
-    ) -> Array:
-        labels = self._label_scores(weights, example, features, augment, h, m)
-        return super()._arc(weights, example, features, augment, h, m) + jnp.max(labels)
+    def _arc_score(self, weights: Weights, sentence: SentenceFeatures, augment: float) -> PartScore:
+        unlabelled = super()._arc_score(weights, sentence, augment)
+        by_label = self._label_scores(weights, sentence, augment)
+        return lambda h, m: unlabelled(h, m) + jnp.max(by_label(h, m))
 
     def _label_scores(
-        self,
-        weights: Weights,
-        example: Example,
-        features: SentenceFeatures,
-        augment: float,
-        h: Array,
-        m: Array,
-    ) -> Float[Array, " labels"]:
-        # A word with the wrong head has already cost its loss.
-        bias = self.labels.bias(example, h, m, augment * (h == at(example.heads, m)))
-        return self.labels.scores(weights, _label_features(features, h, m)) + bias
+        self, weights: Weights, sentence: SentenceFeatures, augment: float
+    ) -> PartScore:
+        def scores(h: Array, m: Array) -> Float[Array, " labels"]:
+            # A word with the wrong head has already cost its loss.
+            is_right = h == at(sentence.example.heads, m)
+            bias = self.labels.bias(sentence.example, h, m, augment * is_right)
+            return self.labels.scores(weights, _label_features(sentence, h, m)) + bias
+
+        return scores
 
 
-def _label_features(features: SentenceFeatures, h: Array, m: Array) -> Array:
-    return features.indices("label", h, h, h, m, h)
+def _label_features(sentence: SentenceFeatures, h: Array, m: Array) -> UInt32[Array, " features"]:
+    return sentence.indices("label", h, h, h, m, h)  # h in another role stands for nobody

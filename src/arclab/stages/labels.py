@@ -81,9 +81,8 @@ class LabelStage(Stage):
             )
             for part in self.features.by_part
         }
-        return Differences.of(lambda _: tallies, features, 1), example.loss(example.labels, labels)[
-            None
-        ]
+        loss = example.loss(example.labels, labels)
+        return Differences.of(lambda _: tallies, features, 1), loss[None]
 
     def expectation(self, weights: Weights, example: Example, augment: float) -> Outcome:
         scores, features = self._scores(weights, example, augment)
@@ -105,9 +104,8 @@ class LabelStage(Stage):
             return at(example.cost, m) * (1 - at(probability, m, at(example.labels, m)))
 
         tallies = {part: tally(part) for part in self.features.by_part}
-        return Differences.of(lambda _: tallies, features, 1), total(
-            word_loss, 1, example.length + 1
-        )[None]
+        loss = total(word_loss, 1, example.length + 1)
+        return Differences.of(lambda _: tallies, features, 1), loss[None]
 
     def _scores(
         self, weights: Weights, example: Example, augment: float
@@ -125,11 +123,10 @@ class LabelStage(Stage):
             row = self.labels.scores(weights, features(part, word, 0))
             return add(scores, at(_labelled(example, part), word), value=row)
 
-        scores = tabulate(
-            lambda m: self.labels.bias(example, at(heads, m), m, augment),
-            example.length + 1,
-            len(heads),
-        )
+        def bias(m: Array) -> Array:
+            return self.labels.bias(example, at(heads, m), m, augment)
+
+        scores = tabulate(bias, example.length + 1, len(heads))
         for part in self.features.by_part:
             scores = lax.fori_loop(1, example.length + 1, partial(add_part, part), scores)
         return scores, features
