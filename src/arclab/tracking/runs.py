@@ -18,8 +18,6 @@ from arclab.tracking.store import client, explained, without_passwords
 logger = logging.getLogger(__name__)
 MAX_NAME_LENGTH = 250  # the width of MLflow's column
 MAX_ERROR_LENGTH = 2000
-# Without this tag, the UI opens an experiment on its traces, not on its runs.
-_SHOWN_AS_MODEL_TRAINING = {"mlflow.experimentKind": "custom_model_development"}
 
 
 class Run:
@@ -123,7 +121,7 @@ def end_status(error: BaseException | None) -> str:
 def _experiment_id(store: MlflowClient, name: str) -> str:
     if store.get_experiment_by_name(name) is None:
         try:
-            return store.create_experiment(name, tags=_SHOWN_AS_MODEL_TRAINING)
+            return store.create_experiment(name)
         except MlflowException as error:
             if error.error_code != "RESOURCE_ALREADY_EXISTS":  # another process was faster
                 raise
