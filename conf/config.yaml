@@ -3,10 +3,13 @@ defaults:
   - decoder: eisner2
   - scorer: linear
   - learner: mira
+  - tags: gold
   - _self_
   - experiment: null # a file of overrides from experiments/
 
 seed: 1
+pseudo_projective: false # let a projective decoder learn crossing arcs, through their labels
+checkpoints: null # a folder to keep them in; by default they go when the run or sweep has finished
 
 pruner:
   _target_: arclab.stages.pruning.Pruning

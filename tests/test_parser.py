@@ -48,6 +48,8 @@ def test_only_heads_and_labels_change_and_those_in_the_input_are_ignored(parser,
     assert parser.parse(Path(sample.dev[0].source)) == parsed
     assert parser.parse("") == []
     with pytest.raises(ArclabError, match="give CoNLL-U text"):
+        parser.parse(["Just", "words"])
+    with pytest.raises(ArclabError, match=r"no .*UPOS.*tags=predicted"):
         parser.parse([["Just", "words"]])
 
 
@@ -129,7 +131,7 @@ def test_a_lacking_column_is_never_silent(parser, sample, caplog):
         ("weights.npz", lambda content: content[:2000] + b"flip" + content[2004:], "damaged"),
         ("model.json", lambda content: content[:100], "damaged"),
         ("model.json", lambda content: content.replace(b'"bits": 14', b'"bits": 15'), "damaged"),
-        ("model.json", lambda content: content.replace(b'"format": 1', b'"format": 2'), "upgrade"),
+        ("model.json", lambda content: content.replace(b'"format": 2', b'"format": 3'), "upgrade"),
         ("model.json", lambda content: content.replace(b"eisner3", b"os.system"), "its decoder"),
     ],
 )

@@ -45,4 +45,5 @@ def _advice(lacking: Sequence[str], where: str) -> str:
     return (
         f"{where} has no {' or '.join(map(str.upper, lacking))}, on which the model was trained;"
         f" for full accuracy fill that in, or train with 'scorer.columns=[{others}]'"
+        + (" or tags=predicted" if "upos" in lacking else "")
     )

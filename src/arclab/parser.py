@@ -1,7 +1,7 @@
 """A trained model."""
 
 import logging
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -11,31 +11,39 @@ from jaxtyping import Int
 from tqdm import tqdm
 
 from arclab import columns, storage
-from arclab.data import Sentence, read, read_text, write
+from arclab.data import Sentence, Word, lifting, read, read_text, write
 from arclab.data.batches import SHAPES, Corpus
+from arclab.data.files import Format
+from arclab.data.text import of_words
 from arclab.decoders.base import MAX_K, Decoder, exact
 from arclab.errors import ArclabError, require
 from arclab.runtime import cache_compilations
 from arclab.stages.base import Trained
-from arclab.stages.graph import GraphStage
 from arclab.stages.labels import LabelStage
 from arclab.stages.pruning import PruningStage
+from arclab.stages.tagging import TagStage
 
 CHUNK_WORDS = 20_000  # parsed at a time, so that memory stays flat
-Input = str | Path | Iterable[Sentence | TokenList]  # a string is CoNLL-U text
+# A string is CoNLL-U, or tokenised text with a sentence on each line.
+Input = str | Path | Iterable[Sentence | TokenList | Sequence[str]]
 
 logger = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
 class Parser:
-    """Prunes the possible heads, finds the tree, and labels it."""
+    """Its stages run in the order tagger, pruner, parser, labeller.
 
-    pruner: Trained[PruningStage] | None
-    parser: Trained[GraphStage]
-    labeller: Trained[LabelStage]
-    columns: tuple[str, ...]  # those that its input must have
-    temperature: float | None  # at which its marginals are calibrated, if it has any
+    Where there is no labeller, the parser predicts both heads and labels.
+    """
+
+    parser: Trained
+    tagger: Trained[TagStage] | None = None
+    pruner: Trained[PruningStage] | None = None
+    labeller: Trained[LabelStage] | None = None
+    columns: tuple[str, ...] = ()  # those that its input must have
+    temperature: float | None = None  # at which its marginals are calibrated, if it has any
+    pseudo_projective: bool = False  # its labels say which arcs to lower again
 
     @classmethod
     def load(cls, folder: str | Path) -> "Parser":
@@ -43,8 +51,13 @@ class Parser:
         return storage.load(Path(folder), cls)
 
     def save(self, folder: str | Path) -> None:
-        stages = {"pruner": self.pruner, "parser": self.parser, "labeller": self.labeller}
-        storage.save(Path(folder), stages, self.columns, self.temperature)
+        storage.save(Path(folder), vars(self))
+
+    @property
+    def attributes(self) -> set[str]:
+        """Those that the stages after the tagger read."""
+        stages = [trained.stage for trained in (self.pruner, self.parser, self.labeller) if trained]
+        return {attribute for stage in stages for attribute in stage.attributes}
 
     def parse(self, sentences: Input, *, confidence: bool = False) -> list[Sentence]:
         """Copies of the sentences with HEAD and DEPREL filled in.
@@ -73,8 +86,9 @@ class Parser:
         *,
         k_best: int | None = None,
         confidence: bool = False,
+        format: Format = "either",
     ) -> None:
-        parsed = self.stream(read(input), k_best=k_best, confidence=confidence)
+        parsed = self.stream(read(input, format), k_best=k_best, confidence=confidence)
         write(tqdm(parsed, unit=" trees", delay=2, leave=False, disable=None), output)
 
     def _trees(self, sentences: Input, k: int | None, confidence: bool) -> Iterator[list[Sentence]]:
@@ -85,21 +99,28 @@ class Parser:
             exact(self.parser.stage.decoder, "confidence")
         checked = columns.checked(_as_sentences(sentences), self.columns)
         for chunk in _chunks(checked, CHUNK_WORDS // (k or 1)):
-            corpus = self._prune(chunk)
+            chunk, corpus = self._prepare(chunk)
             if k is None:
-                heads = self.parser.predict(corpus)
-                yield from ([tree] for tree in self._finish(chunk, corpus, heads, confidence))
+                found = self.parser.predict(corpus)
+                heads, labels = (found, None) if self.labeller else found
+                yield from ([t] for t in self._finish(chunk, corpus, heads, confidence, labels))
             else:
                 yield from self._ranked(chunk, corpus, k, confidence)
 
-    def _prune(self, sentences: list[Sentence]) -> Corpus:
-        stages = [trained.stage for trained in (self.pruner, self.parser, self.labeller) if trained]
-        corpus = Corpus.of(sentences, {a for stage in stages for a in stage.features.attributes})
+    def _prepare(self, sentences: list[Sentence]) -> tuple[list[Sentence], Corpus]:
+        """The sentences with their empty UPOS filled in, and what the parser is to see of them."""
+        seen = sentences
+        if self.tagger:
+            words = Corpus.of(sentences, self.tagger.stage.attributes)
+            seen = self.tagger.stage.tagged(sentences, words, self.tagger.predict(words))
+            sentences = list(map(_with_missing_tags, sentences, seen))
+        corpus = Corpus.of(seen, self.attributes)
         if self.pruner:
             kept = self.pruner.run(corpus, "candidates", self.pruner.stage.threshold)
             corpus = replace(corpus, candidates=kept)
-        note_cheaper_decoder(self.parser.stage.decoder, corpus)
-        return corpus
+        if isinstance(self.parser.stage.decoder, Decoder):
+            note_cheaper_decoder(self.parser.stage.decoder, corpus)
+        return sentences, corpus
 
     def _ranked(
         self, sentences: list[Sentence], corpus: Corpus, k: int, confidence: bool
@@ -120,11 +141,16 @@ class Parser:
         corpus: Corpus,
         heads: Int[np.ndarray, " words"],
         confidence: bool,
+        numbers: Int[np.ndarray, " words"] | None = None,
     ) -> list[Sentence]:
-        corpus = replace(corpus, heads=heads)
-        numbers = self.labeller.predict(replace(corpus, candidates=corpus.candidates[:, :0]))
-        labels = np.array(self.labeller.stage.labels.names, object)[numbers]
+        corpus, labeller = replace(corpus, heads=heads), self.labeller or self.parser
+        if numbers is None:
+            parsed = replace(corpus, candidates=corpus.candidates[:, :0])
+            numbers = labeller.run(parsed, "predict" if self.labeller else "label")
+        labels = np.array(labeller.stage.labels.names, object)[numbers]
         trees = list(map(Sentence.with_tree, sentences, corpus.split(heads), corpus.split(labels)))
+        if self.pseudo_projective:
+            trees = list(map(lifting.restore, trees))
         if not confidence:
             return trees
         assert self.temperature is not None
@@ -148,14 +174,28 @@ def note_cheaper_decoder(decoder: Decoder, corpus: Corpus) -> None:
 
 def _as_sentences(given: Input) -> Iterator[Sentence]:
     if isinstance(given, str | Path):
-        given = read_text(given) if isinstance(given, str) else read(given)
-    for item in given:
+        given = (
+            read_text(given, format="either") if isinstance(given, str) else read(given, "either")
+        )
+    for number, item in enumerate(given, 1):
         if isinstance(item, Sentence):
             yield item
         elif isinstance(item, TokenList):
             yield from read_text(item.serialize())
+        elif isinstance(item, list | tuple):
+            yield of_words(item, line=number)
         else:
-            raise ArclabError("give CoNLL-U text, a Path, or a list of Sentences or TokenLists")
+            raise ArclabError(
+                "give CoNLL-U text, a Path, or a list of Sentences, TokenLists or lists of words"
+            )
+
+
+def _with_missing_tags(sentence: Sentence, tagged: Sentence) -> Sentence:
+    words = [
+        Word(*word[:3], other.upos, *word[4:]) if word.upos == "_" else word
+        for word, other in zip(sentence.words, tagged.words, strict=True)
+    ]
+    return replace(sentence, words=words)
 
 
 def _chunks(sentences: Iterable[Sentence], limit: int) -> Iterator[list[Sentence]]:

@@ -2,10 +2,9 @@
 
 from collections.abc import Callable
 from functools import wraps
-from typing import ParamSpec
+from typing import Any, ParamSpec
 
 import jax
-import numpy as np
 from platformdirs import user_cache_path
 
 from arclab.loops import T
@@ -22,7 +21,7 @@ def cache_compilations() -> None:
         jax.config.update("jax_compilation_cache_max_size", 1 << 30)
 
 
-def on_cpu(array: np.ndarray) -> jax.Array:
+def on_cpu(array: Any) -> Any:
     """Work follows its arrays, and a linear model's loops and look-ups suit only a CPU."""
     return jax.device_put(array, jax.devices("cpu")[0])
 

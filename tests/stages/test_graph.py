@@ -29,7 +29,7 @@ def set_up(sentences, decoder, **pruning):
 
 
 def first_example(stage, corpus):
-    batch, _ = next(corpus.select(stage.features.attributes).batches())
+    batch, _ = next(corpus.select(stage.attributes).batches())
     return jax.tree.map(lambda field: field[0], batch.examples)
 
 

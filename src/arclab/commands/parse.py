@@ -1,4 +1,4 @@
-"""Fill in the HEAD and DEPREL columns of a CoNLL-U file with a trained model."""
+"""Fill in HEAD and DEPREL in a CoNLL-U file, or parse tokenised text, with a trained model."""
 
 from argparse import ArgumentParser, Namespace
 
@@ -7,8 +7,14 @@ import arclab
 
 def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("model", metavar="MODEL_DIR", help="the model/ folder of a run")
-    parser.add_argument("input", metavar="INPUT", help="a CoNLL-U file, or - for standard input")
+    parser.add_argument("input", metavar="INPUT", help="a file, or - for standard input")
     parser.add_argument("-o", "--output", default="-", help="default: standard output")
+    parser.add_argument(
+        "--format",
+        choices=["conllu", "text", "either"],
+        default="either",
+        help="text has a sentence on each line; by default, the first line of words decides",
+    )
     parser.add_argument(
         "--k-best", type=int, metavar="N", help="write the N best trees that survive pruning"
     )
@@ -19,4 +25,5 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def main(args: Namespace) -> None:
     parser = arclab.load(args.model)
-    parser.parse_file(args.input, args.output, k_best=args.k_best, confidence=args.confidence)
+    options = {"k_best": args.k_best, "confidence": args.confidence, "format": args.format}
+    parser.parse_file(args.input, args.output, **options)

@@ -2,8 +2,9 @@
 
 import re
 import unicodedata
+from collections import Counter
 from collections.abc import Callable, Collection, Sequence
-from functools import lru_cache
+from functools import lru_cache, partial
 from operator import attrgetter, countOf
 from zlib import crc32
 
@@ -33,11 +34,18 @@ def _word(text: str) -> str:
     return re.sub(r"\d", "0", text.lower())
 
 
+def _letters(start: int, stop: int | None, form: str) -> str:
+    return _word(form)[start:stop]
+
+
 # Each attribute's column, and the part of it that counts. Any other name is a key of FEATS.
 ATTRIBUTES: dict[str, tuple[str, Callable[[str], str]]] = {
     "form": ("form", _word),
     "prefix": ("form", lambda form: _word(form)[:4]),
     "suffix": ("form", lambda form: _word(form)[-3:]),
+    **{f"prefix{n}": ("form", partial(_letters, 0, n)) for n in (1, 2, 3)},
+    **{f"suffix{n}": ("form", partial(_letters, -n, None)) for n in (1, 2, 4, 5)},
+    "cased": ("form", str),
     "shape": ("form", _shape),
     "lemma": ("lemma", _word),
     "upos": ("upos", str),
@@ -82,11 +90,23 @@ def encode(
     return codes
 
 
-def present_attributes(sentences: Sequence[Sentence], attributes: Collection[str]) -> set[str]:
-    """Those of the attributes for which some word has a value."""
-    words = [word for sentence in sentences for word in sentence.words]
-    texts = {column: set(map(attrgetter(column), words)) - {"_"} for column in COLUMNS}
-    return {a for a in attributes if any(_value(a, text) != "_" for text in texts[column_of(a)])}
+def usable_attributes(
+    train: Sequence[Sentence], attributes: Collection[str], columns: Collection[str]
+) -> set[str]:
+    """Those of the attributes that come from these columns, and that some word has."""
+    # Other attributes serve better than a LEMMA or UPOS that is mostly empty.
+    columns = set(columns) - ({"lemma", "upos"} - mostly_filled(train))
+    words = [word for sentence in train for word in sentence.words]
+    texts = {column: set(map(attrgetter(column), words)) - {"_"} for column in columns}
+    return {a for a in attributes if any(_value(a, t) != "_" for t in texts.get(column_of(a), ()))}
+
+
+def common_features(train: Sequence[Sentence], most: int = 10) -> list[str]:
+    """The most frequent keys of FEATS."""
+    keys: Counter[str] = Counter()
+    for feats, count in Counter(word.feats for s in train for word in s.words).items():
+        keys.update(dict.fromkeys(parse_dict_value(feats) or (), count))
+    return [key for key, _ in keys.most_common(most) if key not in ATTRIBUTES]
 
 
 def mostly_filled(sentences: Sequence[Sentence]) -> set[str]:

@@ -1,6 +1,6 @@
 """Sentences as arrays, in the few fixed shapes that are ever compiled."""
 
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise
 from typing import Any, NamedTuple
@@ -11,8 +11,7 @@ from jax import Array
 from jaxtyping import Bool, Float, Int, Shaped, UInt32
 
 from arclab.data.attributes import encode
-from arclab.data.files import MAX_WORDS
-from arclab.data.sentence import Sentence
+from arclab.data.sentence import MAX_WORDS, Sentence
 from arclab.loops import Index, T, at, tabulate, total
 
 # Padded size -> sentences in a batch. Loops stop at a sentence's end, so few sizes will do.
@@ -28,9 +27,9 @@ class Example(NamedTuple):
     heads: Int[Array, " n"]
     labels: Int[Array, " n"]
     cost: Float[Array, " n"]  # the loss for getting each word wrong
-    candidates: Int[
-        Array, "n kept"
-    ]  # its possible heads, then -1; with none kept, all are possible
+    # A word's possible heads, then -1. With none kept, all are possible.
+    candidates: Int[Array, "n kept"]
+    derivation: Int[Array, "n steps"]  # the oracle's transitions, a few to each word
 
     def loss(self, right: Int[Array, " n"], found: Int[Array, " n"]) -> Float[Array, ""]:
         return total(
@@ -60,6 +59,7 @@ class Corpus:
     labels: Int[np.ndarray, " words"]
     cost: Float[np.ndarray, " words"]
     candidates: Int[np.ndarray, "words kept"]
+    derivation: Int[np.ndarray, "words steps"]
 
     @classmethod
     def of(cls, sentences: Sequence[Sentence], attributes: Collection[str]) -> "Corpus":
@@ -67,15 +67,25 @@ class Corpus:
         lengths = np.array([len(sentence) for sentence in sentences], np.int32)
         words = encode(sentences, attributes)
         zeros, ones = np.zeros(len(words), np.int32), np.ones(len(words), np.float32)
-        return cls(
-            attributes, lengths, words, zeros, zeros, ones, np.zeros((len(words), 0), np.int32)
+        none = np.zeros((len(words), 0), np.int32)
+        return cls(attributes, lengths, words, zeros, zeros, ones, none, none)
+
+    @classmethod
+    def with_trees(
+        cls, sentences: Sequence[Sentence], attributes: Collection[str], labels: Sequence[str]
+    ) -> "Corpus":
+        """A label that is not among `labels` gets -1."""
+        number = {label: i for i, label in enumerate(labels)}
+        return replace(
+            cls.of(sentences, attributes),
+            heads=np.array([head for s in sentences for head in s.heads], np.int32),
+            labels=np.array([number.get(x, -1) for s in sentences for x in s.labels], np.int32),
         )
 
     @property
     def sizes(self) -> Int[np.ndarray, " sentences"]:
         """What each sentence is padded to, with the root before it and a blank after it."""
-        sizes = np.array(list(SHAPES))
-        return sizes[np.searchsorted(sizes, self.lengths + 2)]
+        return self._sizes(SHAPES)
 
     def select(self, attributes: tuple[str, ...]) -> "Corpus":
         columns = [self.attributes.index(attribute) for attribute in attributes]
@@ -90,10 +100,11 @@ class Corpus:
         flat = values.tolist()
         return [flat[start:end] for start, end in pairwise([0, *np.cumsum(self.lengths).tolist()])]
 
-    def map(self, function: Callable[[Batch], Any]) -> Any:
+    def map(self, function: Callable[[Batch], Any], shapes: Mapping[int, int] = SHAPES) -> Any:
         """Arrays with a row for each word, from a function that gives one for each position."""
         # JAX works on one batch while the next is made.
-        results, numbers = zip(*((function(batch), n) for batch, n in self.batches()), strict=True)
+        batches = self.batches(shapes=shapes)
+        results, numbers = zip(*((function(batch), n) for batch, n in batches), strict=True)
         words: list[np.ndarray] = [n[n >= 0] for n in numbers]
         order = np.concatenate(words).argsort()
 
@@ -104,28 +115,33 @@ class Corpus:
         return jax.tree.map(by_word, *results)
 
     def batches(
-        self, shuffle: np.random.Generator | None = None
+        self, shuffle: np.random.Generator | None = None, shapes: Mapping[int, int] = SHAPES
     ) -> Iterator[tuple[Batch, Int[np.ndarray, "batch n"]]]:
         """Each batch, with the number in the corpus of each of its words (-1 where none is)."""
         ordered = shuffle.permutation if shuffle else np.arange
-        order, groups = ordered(len(self.lengths)), []
-        for size, capacity in SHAPES.items():
-            members = order[self.sizes[order] == size]
+        order = ordered(len(self.lengths)) if shuffle else self.lengths.argsort()
+        sizes, groups = self._sizes(shapes), []
+        for size, capacity in shapes.items():
+            members = order[sizes[order] == size]
             groups += [(size, members[i : i + capacity]) for i in range(0, len(members), capacity)]
         starts = np.cumsum(self.lengths) - self.lengths
         for group in ordered(len(groups)):
             size, members = groups[group]
-            yield self._batch(size, starts[members], self.lengths[members])
+            yield self._batch(size, shapes[size], starts[members], self.lengths[members])
 
     @property
     def _by_word(self) -> tuple[np.ndarray, ...]:
-        return self.words, self.heads, self.labels, self.cost, self.candidates
+        return self.words, self.heads, self.labels, self.cost, self.candidates, self.derivation
+
+    def _sizes(self, shapes: Mapping[int, int]) -> Int[np.ndarray, " sentences"]:
+        sizes = np.array(list(shapes))
+        return sizes[np.searchsorted(sizes, self.lengths + 2)]
 
     def _batch(
-        self, size: int, starts: np.ndarray, lengths: np.ndarray
+        self, size: int, capacity: int, starts: np.ndarray, lengths: np.ndarray
     ) -> tuple[Batch, np.ndarray]:
         count, position = len(lengths), np.arange(size)
-        starts, lengths = (np.pad(a, (0, SHAPES[size] - count)) for a in (starts, lengths))
+        starts, lengths = (np.pad(a, (0, capacity - count)) for a in (starts, lengths))
         is_word = (position > 0) & (position <= lengths[:, None])
         numbers = np.where(is_word, starts[:, None] + position - 1, -1)
         fields = [np.zeros(numbers.shape + f.shape[1:], f.dtype) for f in self._by_word]

@@ -6,34 +6,44 @@ import re
 import sys
 import zlib
 from collections.abc import Iterable, Iterator
+from itertools import chain, islice
 from pathlib import Path
+from typing import Literal
 
 from arclab.atomic import replacing
-from arclab.data.sentence import Sentence, Word
+from arclab.data import text as tokenised
+from arclab.data.sentence import MAX_WORDS, TOO_LONG, Sentence, Word
 from arclab.errors import ArclabError
 
-MAX_WORDS = 2000
+Format = Literal["conllu", "text", "either"]
+Lines = Iterator[tuple[int, str]]  # each with its number
 _TOKEN_OR_EMPTY_NODE = re.compile(r"[0-9]+[-.][0-9]+")
 _UNDECODED_BYTE = re.compile("[\udc80-\udcff]")
+_WORD_LINE = re.compile(r"\s*\d\S*(\t|\s.*\s_(\s|$))|.*\t.*\t")  # even if its tabs became spaces
+_MAX_COMMENTS = 1000  # that are skipped to tell the format
 
 
-def read(path: str | Path) -> Iterator[Sentence]:
+def read(path: str | Path, format: Format = "conllu") -> Iterator[Sentence]:
     """Stream the sentences of a file. `-` is standard input, and `.gz` is unpacked."""
+    return _in_format(lines_of(path), "<stdin>" if path == "-" else str(path), format)
+
+
+def read_text(text: str, source: str = "<text>", format: Format = "conllu") -> list[Sentence]:
+    """The sentences of a string."""
+    return list(_in_format(_numbered(io.StringIO(text, newline=None), source), source, format))
+
+
+def lines_of(path: str | Path) -> Lines:
     source = "<stdin>" if path == "-" else str(path)
     opener = gzip.open if source.endswith(".gz") else open
     try:
         binary = sys.stdin.buffer if path == "-" else opener(path, "rb")
         # Bad bytes pass as surrogates, so that the error can name their line.
         with io.TextIOWrapper(binary, encoding="utf-8", errors="surrogateescape") as lines:
-            yield from _sentences(lines, source)
+            yield from _numbered(lines, source)
     except (OSError, EOFError, zlib.error) as error:
         cause = getattr(error, "strerror", None) or error
         raise ArclabError(f"{source}: cannot read it: {cause}") from error
-
-
-def read_text(text: str, source: str = "<text>") -> list[Sentence]:
-    """The sentences of a CoNLL-U string."""
-    return list(_sentences(io.StringIO(text, newline=None), source))
 
 
 def write(sentences: Iterable[Sentence], path: str | Path) -> None:
@@ -48,7 +58,29 @@ def write(sentences: Iterable[Sentence], path: str | Path) -> None:
         file.writelines(encoded)
 
 
-def _sentences(lines: Iterable[str], source: str) -> Iterator[Sentence]:
+def _numbered(lines: Iterable[str], source: str) -> Lines:
+    for number, line in enumerate(lines, 1):
+        if not line.isascii():
+            line = line.removeprefix("\ufeff")  # joined files have a mark for each part
+            if _UNDECODED_BYTE.search(line):
+                raise ArclabError(f"{source}, line {number}: not UTF-8; save it in that encoding")
+        yield number, line.rstrip("\n")
+
+
+def _in_format(lines: Lines, source: str, format: Format) -> Iterator[Sentence]:
+    """Where it may be either, the first line that is neither blank nor a comment decides."""
+    opening = []
+    if format == "either":
+        for number, line in islice(lines, _MAX_COMMENTS):
+            opening.append((number, line))
+            if line.strip() and line[0] != "#":
+                format = "conllu" if _WORD_LINE.match(line) else "text"
+                break
+    reader = tokenised.sentences if format == "text" else _sentences
+    yield from reader(chain(opening, lines), source)
+
+
+def _sentences(lines: Iterable[tuple[int, str]], source: str) -> Iterator[Sentence]:
     words: list[Word] = []
     other_lines: list[tuple[int, str]] = []
     number = 0
@@ -59,12 +91,7 @@ def _sentences(lines: Iterable[str], source: str) -> Iterator[Sentence]:
     def sentence(next_line: int) -> Sentence:
         return Sentence(words, other_lines, source, next_line - len(words) - len(other_lines))
 
-    for number, line in enumerate(lines, 1):
-        if not line.isascii():
-            line = line.removeprefix("\ufeff")  # joined files have a mark for each part
-            if _UNDECODED_BYTE.search(line):
-                raise error("not UTF-8; save the file in that encoding")
-        line = line.rstrip("\n")
+    for number, line in lines:
         if not line or line.isspace():
             if words:
                 yield sentence(number)
@@ -79,7 +106,7 @@ def _sentences(lines: Iterable[str], source: str) -> Iterator[Sentence]:
                 raise error(_column_fault(columns))
             if columns[0] == str(len(words) + 1):
                 if len(words) == MAX_WORDS:
-                    raise error(f"this sentence passes the limit of {MAX_WORDS} words; split it")
+                    raise error(TOO_LONG)
                 words.append(Word._make(map(sys.intern, columns)))
             elif _TOKEN_OR_EMPTY_NODE.fullmatch(columns[0]):
                 other_lines.append((len(words), line))

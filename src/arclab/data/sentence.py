@@ -6,6 +6,9 @@ from typing import NamedTuple
 
 from arclab.errors import ArclabError
 
+MAX_WORDS = 2000
+TOO_LONG = f"this sentence passes the limit of {MAX_WORDS} words; split it"
+
 
 class Word(NamedTuple):
     """The ten columns of a CoNLL-U word line, as text."""
@@ -75,6 +78,14 @@ class Sentence:
         words = [
             Word(*word[:6], str(head), label, *word[8:])
             for word, head, label in zip(self.words, heads, labels, strict=True)
+        ]
+        return replace(self, words=words)
+
+    def with_tags(self, tags: Iterable[str]) -> "Sentence":
+        """A copy with only the forms, these tags as UPOS, and the tree."""
+        words = [
+            Word(word.id, word.form, "_", tag, "_", "_", *word[6:])
+            for word, tag in zip(self.words, tags, strict=True)
         ]
         return replace(self, words=words)
 

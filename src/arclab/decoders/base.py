@@ -10,8 +10,9 @@ import jax.numpy as jnp
 from jax import Array
 from jaxtyping import Float, Int
 
-from arclab.errors import ArclabError, require
+from arclab.errors import ArclabError
 from arclab.loops import Index, T, add, at
+from arclab.naming import Named
 
 LEFT, RIGHT = 0, 1
 NO_HEAD = -1
@@ -57,25 +58,13 @@ class Scores:
 
 
 @dataclass(frozen=True)
-class Decoder(ABC):
+class Decoder(Named, ABC):
     """Turns scores into trees. It knows nothing of words, weights or files."""
 
     single_root: bool = True
 
-    name: ClassVar[str]
     parts: ClassVar[tuple[str, ...]] = ("arc",)
     projective: ClassVar[bool] = True  # it builds the trees with no crossing arcs, or else all
-    _by_name: ClassVar[dict[str, type["Decoder"]]] = {}
-
-    def __init_subclass__(cls) -> None:
-        if "name" in vars(cls):
-            Decoder._by_name[cls.name] = cls
-
-    @staticmethod
-    def named(name: str) -> type["Decoder"]:
-        """The decoder that a saved model names, among those that have been imported."""
-        require(name in Decoder._by_name, "its decoder", name, "import the package that has it")
-        return Decoder._by_name[name]
 
     @abstractmethod
     def best(self, scores: Scores) -> Int[Array, " n"]:
@@ -116,12 +105,11 @@ class ExactDecoder(Decoder):
         return table, log_partition
 
 
-def exact(decoder: Decoder, need: str) -> ExactDecoder:
+def exact(decoder: Named, need: str) -> ExactDecoder:
     """The decoder, if it can meet a need for ranking or summing."""
     if not isinstance(decoder, ExactDecoder):
-        able = [name for name, kind in Decoder._by_name.items() if issubclass(kind, ExactDecoder)]
         raise ArclabError(
             f"{decoder.name} does not count each tree exactly once, so it gives no {need};"
-            f" choose from {', '.join(sorted(able))}"
+            f" choose from {', '.join(sorted(ExactDecoder.known()))}"
         )
     return decoder

@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Sequence
 from itertools import accumulate, pairwise
+from statistics import fmean
 from typing import NamedTuple
 
 from arclab.data import Sentence, Word
@@ -64,6 +65,12 @@ def score(
     exact = sum(right[start:end] == counts[start:end] for start, end in bounds)
     total = (sum(counts) + predicted_total) / 2
     return Scores(100 * attached / total, 100 * sum(right) / total, 100 * exact / len(gold))
+
+
+def tag_accuracy(gold: Sequence[Sentence], predicted: Sequence[Sentence]) -> float:
+    """The percentage of words with the right UPOS, where both have the same words."""
+    tags = ([w.upos.strip() for s in split for w in s.words] for split in (gold, predicted))
+    return 100 * fmean(right == found for right, found in zip(*tags, strict=True))
 
 
 def _relation(word: Word) -> str:

@@ -9,6 +9,7 @@ from itertools import chain
 from pathlib import Path
 
 from hydra.core.hydra_config import HydraConfig
+from hydra.types import RunMode
 from omegaconf import DictConfig, OmegaConf
 
 from arclab import columns
@@ -17,12 +18,13 @@ from arclab.data import write
 from arclab.data.trees import check_tree
 from arclab.errors import ArclabError
 from arclab.evaluation import score
+from arclab.evaluation.scores import tag_accuracy
 from arclab.jobs import provenance
 from arclab.jobs.settings import Settings, build, resolve
 from arclab.parser import Parser
 from arclab.tracking.runs import Run
 from arclab.tracking.store import without_passwords
-from arclab.training import check_components, train
+from arclab.training import PredictedTags, check_components, checkpoints, train
 
 
 class Job:
@@ -31,16 +33,19 @@ class Job:
     def __init__(self, config: DictConfig) -> None:
         hydra = HydraConfig.get()
         self.folder = Path(hydra.runtime.output_dir)
+        self.is_alone = hydra.mode == RunMode.RUN  # else it shares its checkpoints with a sweep
+        self.checkpoints = (self.folder if self.is_alone else Path(hydra.sweep.dir)) / "checkpoints"
         self.config = resolve(config)
         self.settings = build(Settings, self.config)
-        check_components(self.settings.decoder, self.settings.scorer, self.settings.learner)
+        check_components(**self.settings.components)
         self.treebank = self.settings.data.load()
         for sentence in self.treebank.dev + self.treebank.test:
             single_root = self.settings.decoder.single_root
             check_tree(sentence, single_root=single_root, remedy="decoder.single_root=false")
         self._protect_inputs()
-        needed = columns.relied_on(self.treebank.train, self.settings.scorer.columns)
-        list(columns.checked(self.treebank.test, needed))  # now, not after training
+        if not isinstance(self.settings.tags, PredictedTags):
+            needed = columns.relied_on(self.treebank.train, self.settings.scorer.columns)
+            list(columns.checked(self.treebank.test, needed))  # now, not after training
         self.params = provenance.parameters(self.config, hydra.runtime.choices)
         self.hashes = self.treebank.hashes()
         self.fingerprint = provenance.fingerprint(self.params, self.hashes)
@@ -63,6 +68,8 @@ class Job:
             run.log(metrics)
             predictions = [f"{split}.conllu" for split in self.treebank.held_out]
             run.attach(self.folder, ["model", "gold", *predictions, "metrics.json", "config.yaml"])
+        if self.is_alone:
+            checkpoints.remove(self.checkpoints)
         print(self._summary(metrics, run), flush=True)
         return metrics[self.settings.sweep.objective]
 
@@ -75,30 +82,31 @@ class Job:
                 )
 
     def _train(self, run: Run) -> tuple[Parser, dict[str, float]]:
-        settings, start = self.settings, time.perf_counter()
-        parser, facts = train(
+        settings = self.settings
+        return train(
             self.treebank.train,
             self.treebank.dev,
-            decoder=settings.decoder,
-            scorer=settings.scorer,
-            learner=settings.learner,
-            pruner=settings.pruner,
+            **settings.components,
+            tags=settings.tags,
+            checkpoints=settings.checkpoints or self.checkpoints,
             seed=settings.seed,
             punctuation=settings.evaluation.punctuation,
             log=run.log,
         )
-        return parser, facts | {"train_seconds": time.perf_counter() - start}
 
     def _evaluate(self, parser: Parser) -> dict[str, float]:
         metrics = {}
         for split, gold in self.treebank.held_out.items():
-            predicted = parser.parse(gold)
+            bare = [s.with_tags("_" * len(s)) for s in gold] if parser.tagger else gold
+            predicted = parser.parse(bare)
             write(predicted, self.folder / f"{split}.conllu")
             write(gold, self.folder / "gold" / f"{split}.conllu.gz")
             scores = score(gold, predicted, punctuation=self.settings.evaluation.punctuation)
             metrics[f"{split}_uas"] = scores.uas
             metrics[f"{split}_las"] = scores.las
             metrics[f"{split}_exact"] = scores.exact
+            if parser.tagger:
+                metrics[f"{split}_upos"] = tag_accuracy(gold, predicted)
         start = time.perf_counter()
         parser.parse(self.treebank.dev)  # a second time, so that nothing is compiled
         seconds = time.perf_counter() - start

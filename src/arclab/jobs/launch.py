@@ -10,7 +10,7 @@ from hydra.core.hydra_config import HydraConfig
 from hydra.core.utils import env_override
 from hydra.errors import HydraException, MissingConfigException
 from hydra.types import RunMode
-from omegaconf import DictConfig
+from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import ConfigAttributeError, OmegaConfBaseException
 from yaml import YAMLError
 
@@ -21,6 +21,11 @@ from arclab.signals import raising_on_sigterm
 PACKAGE = Path(__file__).parents[1]
 # A wheel carries conf/ inside the package; a checkout has it at the top.
 CONF = PACKAGE / "conf" if (PACKAGE / "conf").is_dir() else PACKAGE.parents[1] / "conf"
+
+# The scorer that a neural learner selects for a decoder.
+OmegaConf.register_new_resolver(
+    "network_for", lambda decoder: "feedforward" if decoder.startswith("arc_") else "biaffine"
+)
 
 
 def launch(arguments: Sequence[str]) -> None:

@@ -14,7 +14,7 @@ from typing import Any
 from arclab.tracking.keys import BOOKKEEPING, LOCATIONS
 
 PACKAGE = Path(__file__).parents[1]
-GROUPS = ("data", "decoder", "scorer", "learner")
+GROUPS = ("data", "decoder", "scorer", "learner", "tags")
 
 
 def parameters(config: Mapping[str, Any], choices: Mapping[str, str]) -> dict[str, str]:

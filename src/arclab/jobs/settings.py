@@ -11,11 +11,12 @@ from omegaconf.errors import MissingMandatoryValue, OmegaConfBaseException
 from pydantic import ConfigDict, Field, TypeAdapter, ValidationError
 
 from arclab.data.treebanks import Source
-from arclab.decoders import Decoder
 from arclab.errors import ArclabError, unknown_setting
-from arclab.learners import OnlineLearner
-from arclab.scorers import Linear
+from arclab.learners import Learner
+from arclab.learners.base import AnyDecoder
+from arclab.scorers import Scorer
 from arclab.stages.pruning import Pruning
+from arclab.training import Tags
 
 T = TypeVar("T")
 # A file or an experiment may be called 2024, which Hydra reads as a number.
@@ -49,15 +50,24 @@ class Settings:
     """The whole of conf/config.yaml."""
 
     data: Source
-    decoder: Decoder
-    scorer: Linear
-    learner: OnlineLearner
+    decoder: AnyDecoder
+    scorer: Scorer
+    learner: Learner
+    tags: Tags
     pruner: Pruning
+    pseudo_projective: bool
+    checkpoints: str | None
     seed: Annotated[int, Field(ge=0, lt=2**31)]
     evaluation: Evaluation
     tracking: Tracking
     sweep: Sweep
     report: Reporting
+
+    @property
+    def components(self) -> dict[str, Any]:
+        """What `check_components` takes, and `train` too."""
+        names = ("decoder", "scorer", "learner", "pruner", "pseudo_projective")
+        return {name: getattr(self, name) for name in names}
 
 
 def resolve(config: DictConfig) -> Any:

@@ -6,6 +6,7 @@ import logging
 import math
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from typing import Any
 
 from hydra.core.hydra_config import HydraConfig
@@ -19,6 +20,7 @@ from arclab.jobs.settings import Reporting, Tracking, build, resolve
 from arclab.signals import Terminated
 from arclab.tracking.runs import Run, end_status
 from arclab.tracking.sweeps import reuse_finished, settle_jobs
+from arclab.training import checkpoints
 
 logger = logging.getLogger(__name__)
 PARENT = "ARCLAB_SWEEP_ID"
@@ -88,6 +90,7 @@ def _parent_run(config: DictConfig) -> Iterator[str]:
             _report(parent)
         if failed := statuses.total() - statuses["FINISHED"]:
             raise ArclabError(f"{failed} of {statuses.total()} jobs failed")
+        checkpoints.remove(Path(config.hydra.sweep.dir, "checkpoints"))
 
 
 def _start_parent(config: DictConfig) -> Run:

@@ -7,10 +7,11 @@ from jax import Array
 from jaxtyping import Float
 
 from arclab.data.batches import Example
-from arclab.decoders.base import Decoder, exact
+from arclab.decoders.base import exact
 from arclab.errors import require
+from arclab.learners.base import AnyDecoder
 from arclab.learners.online import OnlineLearner
-from arclab.stages.base import Outcome, Stage, Weights
+from arclab.stages.base import LinearStage, Outcome, Weights
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -25,10 +26,10 @@ class Crf(OnlineLearner):
             0 < self.rate <= 100, "learner.rate", self.rate, "it should be above 0 and at most 100"
         )
 
-    def check(self, decoder: Decoder) -> None:
+    def check(self, decoder: AnyDecoder) -> None:
         exact(decoder, "marginals for learner=crf")
 
-    def search(self, stage: Stage, weights: Weights, example: Example) -> Outcome:
+    def search(self, stage: LinearStage, weights: Weights, example: Example) -> Outcome:
         return stage.expectation(weights, example, self.augment)
 
     def step_sizes(

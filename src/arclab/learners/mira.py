@@ -7,11 +7,13 @@ from jax import Array, lax
 from jaxtyping import Float
 
 from arclab.data.batches import Example
-from arclab.decoders.base import MAX_K, Decoder, exact
+from arclab.decoders.base import MAX_K, exact
 from arclab.errors import require
+from arclab.learners.base import AnyDecoder
 from arclab.learners.online import OnlineLearner
 from arclab.loops import at, put
-from arclab.stages.base import Outcome, Stage, Weights
+from arclab.stages.base import LinearStage, Outcome, Weights
+from arclab.transitions import TransitionSystem
 
 MAX_SWEEPS, TOLERANCE = 500, 1e-4  # of Hildreth's method; the tolerance is on a margin
 
@@ -29,11 +31,15 @@ class Mira(OnlineLearner):
         require(1 <= self.k <= MAX_K, "learner.k", self.k, f"it should be from 1 to {MAX_K}")
         require(self.max_step > 0, "learner.max_step", self.max_step, "it should be above 0")
 
-    def check(self, decoder: Decoder) -> None:
-        if self.k > 1:
+    def check(self, decoder: AnyDecoder) -> None:
+        if isinstance(decoder, TransitionSystem):
+            require(
+                self.k <= decoder.beam, "learner.k", self.k, "it should be at most decoder.beam"
+            )
+        elif self.k > 1:
             exact(decoder, f"k-best trees for learner.k={self.k}")
 
-    def search(self, stage: Stage, weights: Weights, example: Example) -> Outcome:
+    def search(self, stage: LinearStage, weights: Weights, example: Example) -> Outcome:
         return stage.rivals(weights, example, self.k, self.augment)
 
     def step_sizes(

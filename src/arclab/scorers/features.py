@@ -30,7 +30,11 @@ class Features:
 
     @cached_property
     def attributes(self) -> tuple[str, ...]:
-        return tuple(sorted({atom.attribute for t in self.templates for atom in t.atoms}))
+        return tuple(
+            sorted(
+                {atom.attribute for t in self.templates for atom in t.atoms if not atom.is_of_tree}
+            )
+        )
 
     @cached_property
     def by_part(self) -> dict[str, list[Template]]:
@@ -89,14 +93,31 @@ class SentenceFeatures:
     def child(self, h: Index, m: Index, c: Index) -> Placed:
         return (h, m, c), _spread(_order(h, m, c))
 
+    def tag(self, w: Index) -> Placed:
+        return (w,), {"": jnp.int32(0)}
+
     def _unless(self, word: Index, head: Index) -> Array:
         return jnp.where(word == head, self.nobody, word)
 
 
+def row_scores(
+    weights: Float[Array, " table"], indices: UInt32[Array, " features"], count: int
+) -> Float[Array, " count"]:
+    """The scores of some choices, where a feature's weights for them lie side by side."""
+
+    def add_feature(f: Array, scores: Array) -> Array:
+        return scores + lax.dynamic_slice(weights, (at(indices, f),), (count,))
+
+    return lax.fori_loop(0, len(indices), add_feature, jnp.zeros(count))
+
+
+def distance_bin(distance: Index) -> Array:
+    return reduce(jnp.add, (jnp.int32(jnp.abs(distance) > limit) for limit in DISTANCES))
+
+
 def _direction(side: Index, distance: Index) -> Contexts:
     """Contexts 0 and 1 are the side; 2 to 15 are the side with a bin of distance."""
-    far = reduce(jnp.add, (jnp.int32(jnp.abs(distance) > limit) for limit in DISTANCES))
-    return {"": jnp.int32(side), "dist": 2 + 2 * far + side}
+    return {"": jnp.int32(side), "dist": 2 + 2 * distance_bin(distance) + side}
 
 
 def _order(g: Index, h: Index, m: Index) -> Contexts:

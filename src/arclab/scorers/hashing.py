@@ -32,7 +32,7 @@ class Keys:
         def keys(position: Array) -> UInt32[Array, "roles templates"]:
             window = lax.dynamic_slice_in_dim(padded, position, 2 * REACH + 1).ravel()
             terms = (look_up(window, c) * f for c, f in zip(cells, factors, strict=True))
-            return _scramble(sum(terms, jnp.asarray(seeds))) >> (32 - bits)
+            return scramble(sum(terms, jnp.asarray(seeds))) >> (32 - bits)
 
         self.table = tabulate(keys, example.length + 2, len(example.words))
 
@@ -74,7 +74,7 @@ def _recipe(
     return cells, factors, seeds
 
 
-def _scramble(x: UInt32[Array, "*shape"]) -> UInt32[Array, "*shape"]:
+def scramble(x: UInt32[Array, "*shape"]) -> UInt32[Array, "*shape"]:
     """Make the high bits depend on all the bits."""
     x = (x ^ (x >> 16)) * np.uint32(0x85EBCA6B)
     return (x ^ (x >> 13)) * np.uint32(0xC2B2AE35)

@@ -4,26 +4,26 @@ from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field
 
 from arclab.data import Sentence
-from arclab.data.attributes import ATTRIBUTES, COLUMNS, column_of, mostly_filled, present_attributes
+from arclab.data.attributes import ATTRIBUTES, usable_attributes
 from arclab.errors import ArclabError, require
 from arclab.scorers import templates
+from arclab.scorers.base import Scorer
 from arclab.scorers.features import Features
 from arclab.scorers.templates import Template
 
 
 @dataclass(frozen=True)
-class Linear:
+class Linear(Scorer):
     without: tuple[str, ...] = ()  # groups of templates to leave out
     extra: dict[str, list[str]] = field(default_factory=dict)  # more templates, by part
-    columns: tuple[str, ...] = COLUMNS  # those that it may use
     joint_labels: bool = False
     bits: int = 22  # a stage has 2 ** bits weights
 
     def __post_init__(self) -> None:
-        for setting, choices in ("without", templates.groups()), ("columns", COLUMNS):
-            for name in getattr(self, setting):
-                valid = f"choose from {', '.join(choices)}"
-                require(name in choices, f"scorer.{setting}", name, valid)
+        super().__post_init__()
+        groups = templates.groups()
+        for name in self.without:
+            require(name in groups, "scorer.without", name, f"choose from {', '.join(groups)}")
         require(12 <= self.bits <= 28, "scorer.bits", self.bits, "it should be from 12 to 28")
         self.templates(self.extra)  # a misspelt template fails here
 
@@ -41,9 +41,7 @@ class Linear:
         """The attributes that the treebank has and that templates may use."""
         every = [*self.templates(templates.ROLES), *templates.coarse()]
         attributes = {*ATTRIBUTES, *(atom.attribute for t in every for atom in t.atoms)}
-        # A stand-in serves better than a column that is mostly empty.
-        columns = set(self.columns) - (templates.STAND_INS.keys() - mostly_filled(train))
-        return present_attributes(train, [a for a in attributes if column_of(a) in columns])
+        return usable_attributes(train, attributes, self.columns)
 
     def check_extra(self, present: Collection[str], parts: Collection[str]) -> None:
         """The user's own templates must not be dropped in silence."""

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import jax.numpy as jnp
 from jax import Array, lax
@@ -60,17 +60,26 @@ class Differences(NamedTuple):
 
     @classmethod
     def of(
-        cls, tallies: Callable[[Array], dict[str, Tally]], features: Callable[..., Array], k: int
+        cls, tallies: Callable[[Array], dict[str, Tally]], features: Callable[..., Any], k: int
     ) -> "Differences":
-        """From `tallies(rival)`, by kind of part, and `features(kind, *positions)`."""
+        """From `tallies(rival)`, by kind of part, and `features(kind, *positions)`.
+
+        That gives the indices of a part's features and, unless they are all 1, their values.
+        """
+
+        def entries(kind: str, *positions: Array) -> tuple[Array, Array]:
+            found = features(kind, *positions)
+            return found if isinstance(found, tuple) else (found, jnp.ones(len(found)))
 
         def difference(rival: Array) -> tuple[Array, Array, Array]:
             kinds = tallies(rival)
-            room = sum(len(t.parts) * len(features(kind, *t.parts[0])) for kind, t in kinds.items())
+            room = sum(
+                len(t.parts) * len(entries(kind, *t.parts[0])[0]) for kind, t in kinds.items()
+            )
             state = (jnp.zeros(room, jnp.uint32), jnp.zeros(room), jnp.int32(0))
             for kind, tally in kinds.items():
                 state = lax.fori_loop(
-                    0, tally.used, partial(_append, tally, partial(features, kind)), state
+                    0, tally.used, partial(_append, tally, partial(entries, kind)), state
                 )
             return state
 
@@ -112,12 +121,12 @@ class Differences(NamedTuple):
 
 
 def _append(
-    tally: Tally, features: Callable[..., Array], row: Array, state: tuple[Array, Array, Array]
+    tally: Tally, entries: Callable[..., Any], row: Array, state: tuple[Array, Array, Array]
 ) -> tuple[Array, Array, Array]:
     indices, values, end = state
-    block, weight = features(*at(tally.parts, row)), at(tally.weights, row)
+    (block, amounts), weight = entries(*at(tally.parts, row)), at(tally.weights, row)
     return (
         lax.dynamic_update_slice(indices, block, (end,)),
-        lax.dynamic_update_slice(values, jnp.full(len(block), weight), (end,)),
+        lax.dynamic_update_slice(values, weight * amounts, (end,)),
         end + len(block) * (weight != 0),  # otherwise the next block overwrites this one
     )

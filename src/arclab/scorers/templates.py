@@ -1,7 +1,7 @@
 """Feature templates: the notation of `templates.yaml`, and the choice of those that apply."""
 
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from functools import cache
 from importlib.resources import files
 from itertools import product
@@ -11,9 +11,10 @@ import yaml
 
 from arclab.data.attributes import ATTRIBUTES
 from arclab.errors import ArclabError
+from arclab.transitions.configuration import FOCUS
 
 # For each kind of part, the words that its templates may name and the contexts they may add.
-ROLES = {
+ROLES: dict[str, Sequence[str]] = {
     "arc": "hm",
     "sibling": "hsm",
     "stop": "hs",
@@ -22,19 +23,31 @@ ROLES = {
     "trisibling": "htsm",
     "label": "ghsmt",
     "child": "hmc",
+    "transition": FOCUS,
+    "tag": "w",
 }
-CONTEXTS = {"arc": ("dist", "between"), "sibling": ("dist",), "stop": ("dist",), "label": ("dist",)}
+CONTEXTS = {"arc": ("dist", "between")} | dict.fromkeys(
+    ("sibling", "stop", "label", "transition"), ("dist",)
+)
+# What a transition template may ask about a word's place in the tree so far.
+OF_TREE = ("label", "left_count", "right_count", "left_labels", "right_labels")
 REACH = 2  # how far from its word an atom may look
 # For a column that the treebank lacks, the first of these that it has.
 STAND_INS = {"lemma": ("form",), "upos": ("xpos", "suffix")}
 
-_ATOM = re.compile(rf"([a-z])([+-][1-{REACH}])?\.({'|'.join(ATTRIBUTES)}|[A-Z][\w\[\]]*)")
+_ATOM = re.compile(
+    rf"(\w+)([+-][1-{REACH}])?\.({'|'.join([*ATTRIBUTES, *OF_TREE])}|[A-Z][\w\[\]]*)"
+)
 
 
 class Atom(NamedTuple):
     role: str
     offset: int
     attribute: str
+
+    @property
+    def is_of_tree(self) -> bool:
+        return self.attribute in OF_TREE
 
     def __str__(self) -> str:
         return f"{self.role}{f'{self.offset:+}' if self.offset else ''}.{self.attribute}"
@@ -59,6 +72,10 @@ def coarse() -> list[Template]:
     return [template for line in _declared()["pruner"] for template in parse("arc", line)]
 
 
+def tagger() -> list[Template]:
+    return [template for line in _declared()["tagger"] for template in parse("tag", line)]
+
+
 @cache
 def _declared() -> dict[str, Any]:
     return yaml.safe_load(files(__package__).joinpath("templates.yaml").read_text("utf-8"))
@@ -74,7 +91,7 @@ def parse(part: str, line: str) -> Iterator[Template]:
         for term in "".join(choice).split():
             if term in CONTEXTS.get(part, ()) and not context:
                 context = term
-            elif (match := _ATOM.fullmatch(term)) and match[1] in ROLES[part]:
+            elif (match := _ATOM.fullmatch(term)) and _fits(part, *match.groups()):
                 atoms.add(Atom(match[1], int(match[2] or 0), match[3]))
             else:
                 raise ArclabError(
@@ -85,6 +102,11 @@ def parse(part: str, line: str) -> Iterator[Template]:
         yield Template(part, context, tuple(sorted(atoms)))
 
 
+def _fits(part: str, role: str, offset: str | None, attribute: str) -> bool:
+    is_known = attribute not in OF_TREE or (part == "transition" and not offset)
+    return role in list(ROLES[part]) and is_known
+
+
 def adapt(template: Template, present: Collection[str]) -> Template | None:
     """The template for a treebank with only the `present` attributes, if it can have one."""
 
@@ -92,6 +114,6 @@ def adapt(template: Template, present: Collection[str]) -> Template | None:
         return next((n for n in (name, *STAND_INS.get(name, ())) if n in present), name)
 
     atoms = {atom._replace(attribute=available(atom.attribute)) for atom in template.atoms}
-    if all(atom.attribute in present for atom in atoms):
+    if all(atom.attribute in present or atom.is_of_tree for atom in atoms):
         return template._replace(atoms=tuple(sorted(atoms)))
     return None

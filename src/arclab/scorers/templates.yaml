@@ -133,6 +133,51 @@ groups:
       - "c.{upos,lemma,xpos} m.upos {,h.upos}"
       - "c.lemma {h,m}.lemma"
       - "c.upos {h,m}.lemma"
+  # Zhang and Nivre 2011, for arc-standard, with lemmas and morphology. s0 is the top of the stack
+  # and b0 the front of the buffer; s0l2 is the second leftmost child of s0, and s0ll the leftmost
+  # child of its leftmost. These words also have a label, a left_count and a right_count of
+  # children, and sets of left_labels and right_labels. dist is from s1 to s0.
+  configuration:
+    transition:
+      - "{s0,s1,b0}.{form,upos,xpos}"
+      - "{s0.lemma s0,s1.lemma s1,b0.lemma b0,b1.lemma b1}.upos"
+      - "s0.upos s0.feats {,s1.upos}"
+      - "s1.upos s1.feats {,s0.upos}"
+      - "b0.upos b0.feats s0.upos"
+      - "s0.{lemma,upos} s1.{lemma,upos} {,dist}"
+      - "s0.xpos s1.xpos {,b0.xpos}"
+      - "s0.{lemma,upos} b0.{lemma,upos}"
+      - "s0.upos s1.upos s0.Case s1.Case"
+      - "s0.upos s1.upos s0.Number s1.Number s0.Gender s1.Gender"
+      - "s0.upos s1.upos {b0,s2}.{upos,lemma}"
+      - "s0.upos b0.upos b1.upos {,s1.upos,b2.upos}"
+      - "s0.upos s1.upos s2.upos {s3,b0}.upos"
+      - "s0.upos s1.upos {s0-1,s1+1,s1-1}.upos"
+      - "s0.upos s1.upos {s0l,s0r,s1l,s1r}.{upos,label,lemma}"
+      - "s0.upos s1.upos s0l.lemma s1l.lemma"
+      - "s1.lemma {s0l,s0l2}.lemma"
+      - "s0.lemma {s0l,s1r}.lemma"
+      - "s0.upos b0.upos {s0l,s0r}.label"
+      - "s0.upos {s0l.label s0l2,s0r.label s0r2,s0l.label s0ll,s0r.label s0rr}.label"
+      - "s1.upos {s1l.label s1l2,s1r.label s1r2,s1l.label s1ll,s1r.label s1rr}.label"
+      - "s0.upos s1.upos {s0l2.lemma,s1rr.upos}"
+      - "s0.{lemma,upos} s0.{left_count,right_labels}"
+      - "s1.{lemma,upos} s1.{right_count,left_labels}"
+      - "s0.upos s1.upos {s0.left_labels,s1.right_labels,s0.left_labels s1.left_labels}"
+
+# The tagger's templates, for the word w. The tag before it is a feature too.
+tagger:
+  - ""
+  - "w.{form,cased,shape,prefix1,prefix2,prefix3,prefix,suffix1,suffix2,suffix,suffix4,suffix5}"
+  - "w{-2,-1,+1,+2}.form"
+  - "w{-1,+1}.{suffix2,suffix,shape}"
+  - "w{-2,+2}.suffix2"
+  - "w.form w{-1,+1}.{form,suffix2,shape}"
+  - "w.suffix2 w{-1,+1}.form"
+  - "w.shape w{-1,+1}.shape"
+  - "w.shape {w.suffix2,w-1.shape w+1.shape}"
+  - "w-1.form {w+1,w-2}.form"
+  - "w+1.form w+2.form"
 
 # The pruner's arc templates. `scorer.without` leaves these alone.
 pruner:

@@ -14,14 +14,16 @@ from arclab.scorers.features import SentenceFeatures
 from arclab.scorers.parts import tree_parts
 from arclab.scorers.sparse import Differences, Tally
 from arclab.scorers.tables import PartScore, tabulated
-from arclab.stages.base import Outcome, Stage, Weights
+from arclab.stages.base import Outcome, TemplateStage, Weights
 
 Tallies = dict[str, Tally]
 
 
 @dataclass(frozen=True)
-class GraphStage(Stage):
+class GraphStage(TemplateStage):
     decoder: Decoder
+
+    name = "graph"
 
     def parts(self, example: Example) -> list[str]:
         """The kinds of part that have features, and that this sentence's decoder scores."""

@@ -26,6 +26,8 @@ class JointStage(GraphStage):
 
     labels: Labels
 
+    name = "joint"
+
     @property
     def size(self) -> int:
         return super().size + len(self.labels.names)

@@ -13,10 +13,10 @@ from jaxtyping import Float, Int, UInt32
 from arclab.data import Sentence
 from arclab.data.batches import Example
 from arclab.loops import Index, add, arg_max, at, put, tabulate, total
-from arclab.scorers.features import SentenceFeatures
+from arclab.scorers.features import SentenceFeatures, row_scores
 from arclab.scorers.parts import family
 from arclab.scorers.sparse import Differences, Tally
-from arclab.stages.base import Outcome, Stage, Weights
+from arclab.stages.base import Outcome, TemplateStage, Weights
 
 # Each word has a `label` part, which scores its own label, and a `child` part, for its head's.
 PARTS = ("label", "child")
@@ -43,10 +43,7 @@ class Labels:
     def scores(
         self, weights: Weights, indices: UInt32[Array, " features"]
     ) -> Float[Array, " labels"]:
-        def add_feature(f: Array, scores: Array) -> Array:
-            return scores + lax.dynamic_slice(weights, (at(indices, f),), (len(self.names),))
-
-        return lax.fori_loop(0, len(indices), add_feature, jnp.zeros(len(self.names)))
+        return row_scores(weights, indices, len(self.names))
 
     def bias(
         self, example: Example, h: Index, m: Index, augment: Array | float
@@ -60,10 +57,12 @@ class Labels:
 
 
 @dataclass(frozen=True)
-class LabelStage(Stage):
+class LabelStage(TemplateStage):
     """Given the tree, each label is independent of the others."""
 
     labels: Labels
+
+    name = "labels"
 
     @property
     def size(self) -> int:

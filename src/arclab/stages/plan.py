@@ -1,6 +1,6 @@
 """Which stages a configuration makes for a treebank."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -22,17 +22,13 @@ class Plan(NamedTuple):
 
     @property
     def attributes(self) -> set[str]:
-        return {a for stage in self if stage for a in stage.features.attributes}
+        return {a for stage in self if stage for a in stage.attributes}
 
 
 def plan(train: Sequence[Sentence], decoder: Decoder, scorer: Linear, pruner: Pruning) -> Plan:
-    present, labels, coarse = scorer.present(train), Labels.seen_in(train), None
+    present, labels = scorer.present(train), Labels.seen_in(train)
     scorer.check_extra(present, [*decoder.parts, *PARTS])
-    if pruner.applies_to(decoder):
-        features = scorer.features(templates.coarse(), present, "arc")
-        features = replace(features, bits=min(features.bits, PRUNER_BITS))
-        first_order = (Eisner1 if decoder.projective else Mst)(decoder.single_root)
-        coarse = PruningStage(features, first_order, pruner.heads, pruner.threshold)
+    coarse = pruning_stage(decoder, scorer, present, pruner)
 
     for_heads = scorer.templates(decoder.parts)
     if scorer.joint_labels:
@@ -45,3 +41,14 @@ def plan(train: Sequence[Sentence], decoder: Decoder, scorer: Linear, pruner: Pr
         for_labels = scorer.templates(PARTS)
         parser = GraphStage(scorer.features(for_heads, present, "arc"), decoder)
     return Plan(coarse, parser, LabelStage(scorer.features(for_labels, present, "label"), labels))
+
+
+def pruning_stage(
+    decoder: Decoder, scorer: Linear, present: Collection[str], pruner: Pruning
+) -> PruningStage | None:
+    if not pruner.applies_to(decoder):
+        return None
+    features = scorer.features(templates.coarse(), present, "arc")
+    features = replace(features, bits=min(features.bits, PRUNER_BITS))
+    first_order = (Eisner1 if decoder.projective else Mst)(decoder.single_root)
+    return PruningStage(features, first_order, pruner.heads, pruner.threshold)

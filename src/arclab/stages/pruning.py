@@ -38,6 +38,8 @@ class PruningStage(GraphStage):
     heads: int  # the most that a word keeps
     threshold: float  # of a head's probability, as a share of that of the word's likeliest
 
+    name = "pruning"
+
     def candidates(
         self, weights: Weights, example: Example, threshold: Array
     ) -> Int[Array, "n heads"]:

@@ -1,0 +1,11 @@
+# The settings of `neural` are the network's. It is then frozen, and feeds this perceptron.
+defaults:
+  - neural
+  - _self_
+
+_target_: arclab.learners.NeuralPerceptron
+perceptron:
+  _target_: arclab.learners.Perceptron
+  epochs: 5
+  average: true
+  augment: 0.0

@@ -1,0 +1,167 @@
+"""The two stages of Weiss et al. 2015: a network, and a structured perceptron over its layers."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import partial
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+from jaxtyping import Bool, Float, Int, UInt32
+
+from arclab.data.batches import ROOT, Batch, Corpus, Example
+from arclab.runtime import in_32_bits
+from arclab.scorers.embeddings import Lexicon, dropout
+from arclab.scorers.feedforward import FeedForward, Layer, Network, view
+from arclab.stages.base import NetworkStage, Trained, Weights
+from arclab.stages.derivations import replay
+from arclab.stages.transition import Score, StructuredStage, TransitionStage
+from arclab.transitions import TransitionSystem
+from arclab.transitions.configuration import FOCUS, Configuration
+
+
+class Decisions(NamedTuple):
+    """Some of the oracle's steps. A view's words are numbers of rows in `words`."""
+
+    words: UInt32[np.ndarray, "words attributes"]
+    views: Int[np.ndarray, "steps 32"]
+    legal: Bool[np.ndarray, "steps moves"]
+    transitions: Int[np.ndarray, " steps"]
+
+
+@dataclass(frozen=True, kw_only=True)
+class FeedForwardStage(TransitionStage, NetworkStage):
+    """It learns one decision at a time. A sequence scores the sum of their log-probabilities."""
+
+    settings: FeedForward
+    lexicon: Lexicon
+
+    name = "feedforward"
+
+    @property
+    def attributes(self) -> tuple[str, ...]:
+        return self.lexicon.attributes
+
+    def encode(self, corpus: Corpus) -> Corpus:
+        return self.lexicon.encode(corpus)
+
+    def initial(self, seed: int) -> Network:
+        sizes = len(self.labels.names), self.transitions.shape[1]
+        return Network(self.settings, self.lexicon, *sizes, jax.random.key(seed))
+
+    def epochs(self, words: int) -> int:
+        return min(60, round(20 * (50_000 / words) ** (1 / 3)))
+
+    def layers(
+        self, network: Network, example: Example
+    ) -> Callable[..., tuple[list[Array], Array]]:
+        """From a configuration and its legal transitions to the network's output."""
+        products = network.products(network.embeddings(example.words, self.frozen))
+        return lambda c, legal: network(products.first_layer(view(c)), legal)
+
+    def scorer(self, network: Network, example: Example) -> Score:  # type: ignore[override]
+        layers = self.layers(network, example)
+        return lambda c, legal: (layers(c, legal)[1], jnp.zeros(0))
+
+    def loss(self, network: Network, lesson: Decisions, key: Array) -> Float[Array, ""]:
+        settings, keys = self.settings, jax.random.split(key, 3)
+        rows = self.lexicon.hide_words(lesson.words, settings.word_dropout, keys[0])
+        words = dropout(network.embeddings(rows, self.frozen), settings.input_dropout, keys[1])
+
+        def surprise(view: Array, legal: Array, transition: Array, key: Array) -> Array:
+            in_focus = words.at[view[: len(FOCUS)]].get(mode="promise_in_bounds")
+            first_layer = network.first_layer(in_focus, view[len(FOCUS) :])
+            _, log_p = network(first_layer, legal[self.transitions[0]], settings.dropout, key)
+            return -log_p[transition]
+
+        each = jax.vmap(surprise)(*lesson[1:], jax.random.split(keys[2], len(lesson.views)))
+        return 2 * each.mean()  # a word takes about two steps
+
+    def lessons(self, corpus: Corpus, words: int) -> Callable[..., list[Decisions]]:
+        """A lesson holds steps of a few sentences, so that it embeds each word only once."""
+        steps, sentence = self._decisions(corpus)
+        size = min(2 * words, len(sentence))
+
+        def lesson(chosen: np.ndarray) -> Decisions:
+            views = steps.views[chosen]
+            used, places = np.unique(views[:, : len(FOCUS)], return_inverse=True)
+            views[:, : len(FOCUS)] = places.reshape(size, -1)
+            room = words * 3 // 2 if len(used) <= words * 3 // 2 else size * len(FOCUS)
+            rows = steps.words[np.resize(used, room)]
+            return Decisions(rows, views, steps.legal[chosen], steps.transitions[chosen])
+
+        def shuffled(rng: np.random.Generator) -> list[Decisions]:
+            order = np.argsort(rng.permutation(len(corpus.lengths))[sentence], kind="stable")
+            return list(map(lesson, np.resize(order, (-(-len(order) // size), size))))
+
+        return shuffled
+
+    def _decisions(self, corpus: Corpus) -> tuple[Decisions, Int[np.ndarray, " steps"]]:
+        """Every step in which the oracle has a choice, and the number of its sentence."""
+        views, legal = corpus.map(partial(_oracle_views, self.decoder, self.transitions))
+        has_choice = legal[..., self.transitions[0]].sum(-1) > 1
+        has_choice[0, 0] = True  # even one-word sentences make a lesson
+        sentence = np.repeat(np.arange(len(corpus.lengths)), corpus.lengths)[
+            has_choice.nonzero()[0]
+        ]
+        views, length = views[has_choice].astype(np.int32), corpus.lengths[sentence, None]
+
+        # The rows of `words` are the padding, the root, and then the corpus.
+        position, start = views[:, : len(FOCUS)], np.cumsum(corpus.lengths)[sentence, None] - length
+        position[:] = np.select(
+            [position > length, position == 0], [0, ROOT], ROOT + start + position
+        )
+        words = np.pad(corpus.words, ((2, 0), (0, 0)))
+        words[ROOT] = ROOT
+        return Decisions(words, views, legal[has_choice], corpus.derivation[has_choice]), sentence
+
+
+@dataclass(frozen=True, kw_only=True)
+class LayersStage(StructuredStage):
+    """A step scores v[transition] · φ, where φ joins some layers of a frozen network."""
+
+    frozen: Trained[FeedForwardStage] = field(compare=False, repr=False)
+    phi: tuple[Layer, ...]
+
+    name = "feedforward_layers"
+
+    @property
+    def attributes(self) -> tuple[str, ...]:
+        return self.frozen.stage.attributes
+
+    @property
+    def size(self) -> int:
+        hidden, count = self.frozen.stage.settings.hidden, self.transitions.shape[1]
+        widths = {"h1": hidden[0], "h2": hidden[-1], "p": count}
+        return count * sum(widths[layer] for layer in self.phi)
+
+    def encode(self, corpus: Corpus) -> Corpus:
+        return self.frozen.stage.encode(corpus)
+
+    def scorer(self, weights: Weights, example: Example) -> Score:
+        layers = self.frozen.stage.layers(self.frozen.weights, example)
+
+        def score(c: Configuration, legal: Array) -> tuple[Array, Array]:
+            hidden, log_p = layers(c, legal)
+            by_name = {"h1": hidden[0], "h2": hidden[-1], "p": jnp.exp(log_p)}
+            phi = jnp.concatenate([by_name[layer] for layer in self.phi])
+            return weights.reshape(len(legal), -1) @ phi, phi
+
+        return score
+
+    def entries(self, features: Array, transition: Array) -> tuple[Array, Array]:
+        return jnp.uint32(transition * len(features) + jnp.arange(len(features))), features
+
+
+@in_32_bits
+@partial(jax.jit, static_argnums=0)
+def _oracle_views(
+    system: TransitionSystem, transitions: Int[Array, "2 transitions"], batch: Batch
+) -> tuple[Array, Array]:
+    def views(example: Example) -> Array:
+        moves, labels = transitions[:, example.derivation[1:].ravel()]
+        return replay(moves, labels, example, lambda c, _: (jnp.int16(view(c)), system.legal(c)))
+
+    return jax.vmap(views)(batch.examples)

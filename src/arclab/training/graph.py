@@ -1,0 +1,104 @@
+"""Training a linear graph parser: a pruner, the parser and a labeller."""
+
+import logging
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from arclab import calibration
+from arclab.data.batches import Corpus
+from arclab.decoders import Decoder, ExactDecoder
+from arclab.errors import require
+from arclab.learners import Crf, OnlineLearner
+from arclab.parser import Parser, note_cheaper_decoder
+from arclab.scorers import Linear
+from arclab.stages.base import Trained
+from arclab.stages.plan import plan
+from arclab.stages.pruning import PruningStage
+from arclab.stages.targets import reachable_heads
+from arclab.training.recipes import Recipe
+from arclab.training.trainer import Trainer
+
+PRUNER_RATE = 0.06
+
+logger = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class LinearGraph(Recipe):
+    takes = (Decoder, Linear, OnlineLearner)
+
+    def __post_init__(self) -> None:
+        if self.scorer.joint_labels:
+            fits = self.decoder.parts == ("arc",) and not isinstance(self.learner, Crf)
+            advice = "it needs a first-order decoder (eisner1, mst, cky) and perceptron or mira"
+            require(fits, "scorer.joint_labels", True, advice)
+
+    def fit(self, trainer: Trainer) -> Parser:
+        stages = plan(trainer.train, self.decoder, self.scorer, self.pruner)
+        labels = stages.labeller.labels.names
+        gold, dev = trainer.corpora(stages.attributes, labels)
+        judge, targets, pruner = (
+            trainer.judge_trees(labels),
+            in_reach(trainer, self.decoder, gold),
+            None,
+        )
+
+        if stages.pruner:
+            pruner = fit_pruner(trainer, stages.pruner, self.pruner.epochs, gold)
+            targets, dev = pruned(trainer, pruner, targets, dev)
+        note_cheaper_decoder(self.decoder, targets)
+        parser = trainer.fit(
+            "parser", stages.parser, self.learner, targets, lambda p: judge(p.predict(dev))
+        )
+
+        heads = parser.predict(dev)
+        if self.scorer.joint_labels:
+            labeller = Trained(stages.labeller, parser.weights)
+        else:  # it learns on gold trees, and is judged on the parser's
+            parsed = replace(dev, heads=heads, candidates=dev.candidates[:, :0])
+            labeller = trainer.fit(
+                *("labeller", stages.labeller, self.learner, gold),
+                lambda labeller: {"las": judge(heads, labeller.predict(parsed))["las"]},
+            )
+        can_sum = isinstance(self.decoder, ExactDecoder)
+        temperature = calibration.temperature(parser, dev, heads) if can_sum else None
+        return Parser(parser, pruner=pruner, labeller=labeller, temperature=temperature)
+
+
+def in_reach(trainer: Trainer, decoder: Decoder, gold: Corpus) -> Corpus:
+    """The corpus with the trees that the decoder should learn."""
+    targets = replace(gold, heads=reachable_heads(decoder, gold))
+    unreachable = sum(map(any, gold.split(targets.heads != gold.heads)))
+    trainer.facts["unreachable_trees"] = unreachable
+    if unreachable:
+        logger.info(
+            "%s cannot build %d of the %d training trees; it learns the nearest that it can.",
+            *(decoder.name, unreachable, len(gold.lengths)),
+        )
+    return targets
+
+
+def fit_pruner(
+    trainer: Trainer, stage: PruningStage, epochs: int, gold: Corpus
+) -> Trained[PruningStage]:
+    targets = replace(gold, heads=reachable_heads(stage.decoder, gold))
+    return trainer.fit("pruner", stage, Crf(epochs=epochs, rate=PRUNER_RATE), targets)
+
+
+def pruned(
+    trainer: Trainer, pruner: Trained[PruningStage], targets: Corpus, dev: Corpus
+) -> tuple[Corpus, Corpus]:
+    """Both corpora with their candidate heads."""
+    kept = pruner.run(dev, "candidates", pruner.stage.threshold)
+    trainer.facts["pruner_recall"] = 100 * float((kept == dev.heads[:, None]).any(1).mean())
+    trainer.facts["pruner_heads_per_word"] = float((kept >= 0).sum(1).mean())
+    logger.info(
+        "The pruner keeps %(pruner_heads_per_word).1f heads a word,"
+        " and %(pruner_recall).2f%% of dev's gold arcs.",
+        trainer.facts,
+    )
+    # A pruner is too sure of its own training data, so there it gets a lower threshold.
+    likely = pruner.run(targets, "candidates", pruner.stage.threshold / 10)
+    candidates = np.column_stack([targets.heads, likely])
+    return replace(targets, candidates=candidates), replace(dev, candidates=kept)

@@ -1,0 +1,81 @@
+"""Where a parser's tags come from: the input, or a tagger of its own."""
+
+import logging
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from arclab.data.attributes import mostly_filled
+from arclab.data.batches import Corpus
+from arclab.errors import require
+from arclab.learners import Crf, Mira, OnlineLearner
+from arclab.scorers import templates
+from arclab.scorers.features import Features
+from arclab.stages.base import Trained
+from arclab.stages.tagging import TagStage
+from arclab.training.trainer import Trainer
+
+BITS = 22
+BLOCKS = 10  # of sentences in a fold: a document should mostly stay together, and a genre not
+
+logger = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Tags:
+    """The input's own."""
+
+    def fit(self, trainer: Trainer, gold_sentences: int) -> Trained[TagStage] | None:
+        return None
+
+
+@dataclass(frozen=True)
+class PredictedTags(Tags):
+    """The parser sees only words and predicted UPOS.
+
+    In training, each sentence is tagged by a tagger that has not seen it (jackknifing), so that
+    the parser learns how far to trust a tag.
+    """
+
+    folds: int = 5
+    learner: OnlineLearner = field(default_factory=lambda: Mira(epochs=6))
+
+    def __post_init__(self) -> None:
+        require(2 <= self.folds <= 100, "tags.folds", self.folds, "it should be from 2 to 100")
+        advice = "the tagger needs Perceptron or Mira"
+        require(not isinstance(self.learner, Crf), "tags.learner", "Crf", advice)
+
+    def fit(self, trainer: Trainer, gold_sentences: int) -> Trained[TagStage]:
+        """It learns from the first sentences, and replaces the tags of all that the trainer has."""
+        gold = trainer.train[:gold_sentences]
+        require("upos" in mostly_filled(gold), "tags", "predicted", "the training set has no UPOS")
+        given = np.array([word.upos.strip() for s in trainer.train for word in s.words])
+        names = np.unique(given[: sum(map(len, gold))])
+        stage = TagStage(Features(tuple(sorted(templates.tagger())), BITS), tuple(names.tolist()))
+        train, dev = (Corpus.of(split, stage.attributes) for split in (trainer.train, trainer.dev))
+        train = replace(train, labels=np.int32(names.searchsorted(given)))
+        dev_tags = np.array([word.upos.strip() for s in trainer.dev for word in s.words])
+
+        def judge(tagger: Trained[TagStage]) -> dict[str, float]:
+            return {"upos": 100 * float((names[tagger.predict(dev)] == dev_tags).mean())}
+
+        number = np.arange(len(trainer.train))
+        is_gold, fold = number < len(gold), number * self.folds * BLOCKS // len(gold) % self.folds
+        if len(gold) < self.folds * BLOCKS:
+            fold = number % self.folds
+        tagger = trainer.fit("tagger", stage, self.learner, train.only(is_gold), judge)
+        found = tagger.predict(train)
+        for held_out in (is_gold & (fold == f) for f in range(self.folds)):
+            if held_out.any() and (rest := is_gold & ~held_out).any():
+                other = trainer.fit("jackknife", stage, self.learner, train.only(rest))
+                found[np.repeat(held_out, train.lengths)] = other.predict(train.only(held_out))
+
+        right = (found == train.labels)[np.repeat(is_gold, train.lengths)]
+        trainer.facts["jackknife_upos"] = 100 * float(right.mean())
+        message = (
+            "The tagger is right for %.2f%% of dev's words, and jackknifed for %.2f%% of train's."
+        )
+        logger.info(message, judge(tagger)["upos"], trainer.facts["jackknife_upos"])
+        trainer.train = stage.tagged(trainer.train, train, found)
+        trainer.dev = stage.tagged(trainer.dev, dev, tagger.predict(dev))
+        return tagger
