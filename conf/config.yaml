@@ -18,6 +18,12 @@ pruner:
   threshold: 1.0e-4 # of a head's probability, as a share of that of the word's likeliest
   epochs: 3
 
+tritraining:
+  text: null # a file of unlabelled text turns it on; `unused` is what data.train_fraction leaves out
+  first: [decoder=eisner2sg, learner=mira] # the two parsers that must agree
+  second: [decoder=arc_standard, learner=neural]
+  max_words: 1000000 # of agreed sentences
+
 evaluation:
   punctuation: true # whether punctuation counts in the scores
 

@@ -5,3 +5,4 @@ root: null # a folder of UD_* folders; without one, the treebank is downloaded o
 release: r2.16
 url: https://github.com/UniversalDependencies
 train_fraction: 1.0
+by_document: false # whether train_fraction takes whole documents

@@ -8,11 +8,18 @@ import sys
 from argparse import ArgumentParser
 from collections.abc import Sequence
 
-from arclab.commands import compare, evaluate, parse, run, show
+from arclab.commands import compare, components, evaluate, parse, run, show
 from arclab.errors import ArclabError
 from arclab.signals import Terminated, raising_on_sigterm
 
-COMMANDS = {"run": run, "parse": parse, "evaluate": evaluate, "compare": compare, "show": show}
+COMMANDS = {
+    "run": run,
+    "parse": parse,
+    "evaluate": evaluate,
+    "compare": compare,
+    "show": show,
+    "list": components,
+}
 
 
 def main(argv: Sequence[str] | None = None) -> int:

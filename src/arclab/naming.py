@@ -1,5 +1,6 @@
 """Saved models call their components by name, so that loading one imports nothing it says."""
 
+from importlib.metadata import entry_points
 from typing import ClassVar, Self
 
 from arclab.errors import require
@@ -22,6 +23,9 @@ class Named:
 
     @classmethod
     def named(cls, name: str) -> type[Self]:
+        if name not in cls.known():  # installed packages say which of their modules to import
+            for plugin in entry_points(group="arclab.components"):
+                plugin.load()
         known, what = cls.known(), f"its {cls.__name__.lower()}"
-        require(name in known, what, name, "import the package that has it")
+        require(name in known, what, name, "install or import the package that has it")
         return known[name]

@@ -183,7 +183,7 @@ def _as_sentences(given: Input) -> Iterator[Sentence]:
         elif isinstance(item, TokenList):
             yield from read_text(item.serialize())
         elif isinstance(item, list | tuple):
-            yield of_words(item, line=number)
+            yield of_words(list(item), line=number)
         else:
             raise ArclabError(
                 "give CoNLL-U text, a Path, or a list of Sentences, TokenLists or lists of words"

@@ -6,7 +6,8 @@ import math
 import random
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from itertools import accumulate
 from pathlib import Path
 
 from arclab.data import ud
@@ -25,6 +26,7 @@ class Treebank:
     train: list[Sentence]
     dev: list[Sentence]
     test: list[Sentence]
+    unused: list[Sentence] = field(default_factory=list)  # left out by `train_fraction`
 
     @property
     def held_out(self) -> dict[str, list[Sentence]]:
@@ -41,6 +43,7 @@ class Source(ABC):
     """A way to find a treebank's files."""
 
     train_fraction: float = 1.0
+    by_document: bool = False  # a document starts at each `# newdoc` comment
 
     def __post_init__(self) -> None:
         if not 0 < self.train_fraction <= 1:
@@ -61,7 +64,8 @@ class Source(ABC):
         train, dev, test = map(_read_all, self.files().values())
         if not dev:
             train, dev = _lend_dev(train)
-        return Treebank(self.name, _subset(train, self.train_fraction), dev, test)
+        train, unused = _subset(train, self.train_fraction, self.by_document)
+        return Treebank(self.name, train, dev, test, unused)
 
 
 @dataclass(frozen=True)
@@ -133,12 +137,25 @@ def _lend_dev(train: list[Sentence]) -> tuple[list[Sentence], list[Sentence]]:
     return [sentence for index, sentence in enumerate(train) if index % 10], dev
 
 
-def _subset(train: list[Sentence], fraction: float) -> list[Sentence]:
+def _subset(
+    train: list[Sentence], fraction: float, by_document: bool
+) -> tuple[list[Sentence], list[Sentence]]:
     """The start of one fixed shuffle, in file order, so a larger subset holds every smaller one."""
+    starts = (not by_document or _starts_document(sentence) for sentence in train[1:])
+    units = list(accumulate(starts, initial=0))
+    if by_document and fraction < 1 and units[-1] == 0:
+        raise train[0].error("data.by_document needs `# newdoc` comments, and there are none")
     generator = random.Random(0)  # Python keeps random() the same across versions; shuffle() not
-    shuffled = sorted(range(len(train)), key=lambda _: generator.random())
-    size = max(1, math.floor(fraction * len(train) + 0.5))
-    return [train[index] for index in sorted(shuffled[:size])]
+    shuffled = sorted(range(units[-1] + 1), key=lambda _: generator.random())
+    chosen = set(shuffled[: max(1, math.floor(fraction * len(shuffled) + 0.5))])
+    pairs = list(zip(train, units, strict=True))
+    return [s for s, unit in pairs if unit in chosen], [
+        s for s, unit in pairs if unit not in chosen
+    ]
+
+
+def _starts_document(sentence: Sentence) -> bool:
+    return sentence.comment("newdoc id") is not None or sentence.comment("newdoc") is not None
 
 
 def _hash(sentences: Sequence[Sentence]) -> str:

@@ -17,7 +17,7 @@ def read_vectors(
     path: str, wanted: Collection[str]
 ) -> tuple[Sentence, Float[np.ndarray, "words width"]]:
     """The first words of the file and any later ones that are wanted, and their vectors."""
-    words, vectors, width = [], [], 0
+    words, vectors, width = list[Word](), [], 0
     for number, line in lines_of(Path(path).expanduser()):
         fields = line.replace("\t", " ").rstrip(" ").split(" ")
         is_header = not width and len(fields) == 2 and all(map(str.isdecimal, fields))
@@ -29,7 +29,7 @@ def read_vectors(
             try:
                 vector = np.array(fields[-width:], np.float32)
             except ValueError:
-                vector = np.array([np.nan])
+                vector = np.array([np.nan], np.float32)
             if len(fields) <= width or not np.isfinite(vector).all():
                 raise ArclabError(
                     f"{path}, line {number}: not a word and {width or 'some'} numbers"

@@ -4,7 +4,7 @@ import json
 import resource
 import sys
 import time
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from itertools import chain
 from pathlib import Path
 
@@ -14,13 +14,14 @@ from omegaconf import DictConfig, OmegaConf
 
 from arclab import columns
 from arclab.atomic import replacing
-from arclab.data import write
+from arclab.data import Sentence, write
 from arclab.data.trees import check_tree
 from arclab.errors import ArclabError
 from arclab.evaluation import score
 from arclab.evaluation.scores import tag_accuracy
 from arclab.jobs import provenance
 from arclab.jobs.settings import Settings, build, resolve
+from arclab.jobs.tritraining import Teachers
 from arclab.parser import Parser
 from arclab.tracking.runs import Run
 from arclab.tracking.store import without_passwords
@@ -43,11 +44,15 @@ class Job:
             single_root = self.settings.decoder.single_root
             check_tree(sentence, single_root=single_root, remedy="decoder.single_root=false")
         self._protect_inputs()
-        if not isinstance(self.settings.tags, PredictedTags):
-            needed = columns.relied_on(self.treebank.train, self.settings.scorer.columns)
-            list(columns.checked(self.treebank.test, needed))  # now, not after training
+        needed = columns.relied_on(self.treebank.train, self.settings.scorer.columns)
+        needed = () if isinstance(self.settings.tags, PredictedTags) else needed
+        list(columns.checked(self.treebank.test, needed))  # now, not after training
         self.params = provenance.parameters(self.config, hydra.runtime.choices)
         self.hashes = self.treebank.hashes()
+        self.teachers = None
+        if self.settings.tritraining.text is not None:
+            self.teachers = Teachers(self.settings, self.treebank, needed)
+            self.hashes["unlabelled"] = self.teachers.text_hash
         self.fingerprint = provenance.fingerprint(self.params, self.hashes)
 
     def run(self, tags: Mapping[str, str] = {}) -> float:
@@ -59,7 +64,12 @@ class Job:
             **tags,
         }
         with start_run(self.settings.tracking.experiment, self.params, tags) as run:
-            parser, metrics = self._train(run)
+            agreed, metrics = list[Sentence](), dict[str, float]()
+            if self.teachers:
+                agreed, metrics = self.teachers.teach(self._train, run, self.folder / "tritraining")
+            parser, facts = self._train(self.settings, run, agreed)
+            metrics |= facts
+            metrics["train_seconds"] += metrics.get("teacher_seconds", 0)
             parser.save(self.folder / "model")
             metrics |= self._evaluate(parser)
             metrics["peak_memory_mb"] = _peak_memory_mb()
@@ -81,12 +91,15 @@ class Job:
                     f"predictions would overwrite {path}; choose another hydra.run.dir"
                 )
 
-    def _train(self, run: Run) -> tuple[Parser, dict[str, float]]:
+    def _train(
+        self, parts: Settings, run: Run, model_labelled: Sequence[Sentence] = ()
+    ) -> tuple[Parser, dict[str, float]]:
         settings = self.settings
         return train(
             self.treebank.train,
             self.treebank.dev,
-            **settings.components,
+            **parts.components,
+            model_labelled=model_labelled,
             tags=settings.tags,
             checkpoints=settings.checkpoints or self.checkpoints,
             seed=settings.seed,

@@ -31,7 +31,7 @@ OmegaConf.register_new_resolver(
 def launch(arguments: Sequence[str]) -> None:
     """Run the job or the sweep that Hydra's command-line `arguments` describe."""
     app = hydra.main(str(CONF), "config", version_base="1.3")(_task)
-    with lifetime.of_command(), _explained(), _command_line(arguments):
+    with lifetime.of_command(), explained(), _command_line(arguments):
         app()
 
 
@@ -59,7 +59,7 @@ def _command_line(arguments: Sequence[str]) -> Iterator[None]:
 
 
 @contextmanager
-def _explained() -> Iterator[None]:
+def explained() -> Iterator[None]:
     try:
         yield
     except MissingConfigException as error:

@@ -19,6 +19,7 @@ from arclab.stages.pruning import Pruning
 from arclab.training import Tags
 
 T = TypeVar("T")
+COMPONENTS = ("decoder", "scorer", "learner", "pruner", "pseudo_projective")
 # A file or an experiment may be called 2024, which Hydra reads as a number.
 _CONVERSIONS = ConfigDict(coerce_numbers_to_str=True, arbitrary_types_allowed=True)
 
@@ -26,6 +27,14 @@ _CONVERSIONS = ConfigDict(coerce_numbers_to_str=True, arbitrary_types_allowed=Tr
 @dataclass(frozen=True)
 class Evaluation:
     punctuation: bool
+
+
+@dataclass(frozen=True)
+class TriTraining:
+    text: str | None
+    first: list[str]
+    second: list[str]
+    max_words: Annotated[int, Field(ge=1)]
 
 
 @dataclass(frozen=True)
@@ -56,6 +65,7 @@ class Settings:
     tags: Tags
     pruner: Pruning
     pseudo_projective: bool
+    tritraining: TriTraining
     checkpoints: str | None
     seed: Annotated[int, Field(ge=0, lt=2**31)]
     evaluation: Evaluation
@@ -66,8 +76,7 @@ class Settings:
     @property
     def components(self) -> dict[str, Any]:
         """What `check_components` takes, and `train` too."""
-        names = ("decoder", "scorer", "learner", "pruner", "pseudo_projective")
-        return {name: getattr(self, name) for name in names}
+        return {name: getattr(self, name) for name in COMPONENTS}
 
 
 def resolve(config: DictConfig) -> Any:

@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 from jax import Array
@@ -17,7 +17,7 @@ from arclab.stages.base import Trained
 from arclab.transitions import TransitionSystem
 
 AnyDecoder = Decoder | TransitionSystem
-State = PyTree[Array]  # all that a learner remembers, and so all that a checkpoint needs
+State: TypeAlias = PyTree[Array]  # all that a learner remembers, and so all that a checkpoint needs
 
 
 class Step(NamedTuple):

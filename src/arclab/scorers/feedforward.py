@@ -1,4 +1,4 @@
-"""The network that scores a configuration's transitions (Chen and Manning 2014; Weiss et al. 2015)."""
+"""The network that scores transitions (Chen and Manning 2014; Weiss et al. 2015)."""
 
 from dataclasses import dataclass
 from itertools import pairwise

@@ -12,7 +12,7 @@ from zlib import crc32
 import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
-from jaxtyping import Float, UInt32
+from jaxtyping import ArrayLike, Float, UInt32
 
 from arclab.data.batches import Example
 from arclab.loops import Index, at, tabulate
@@ -51,7 +51,7 @@ class Keys:
         return blocks
 
 
-def look_up(table: Array, index: UInt32[Array, "*shape"]) -> Float[Array, "*shape"]:
+def look_up(table: Array, index: UInt32[ArrayLike, "*shape"]) -> Float[Array, "*shape"]:
     return jnp.asarray(table).at[index].get(mode="promise_in_bounds")
 
 

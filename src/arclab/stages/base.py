@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
-from typing import Any, ClassVar, Generic, TypeVar
+from typing import Any, ClassVar, Generic, TypeAlias, TypeVar
 
 import jax
 import numpy as np
@@ -21,7 +21,7 @@ from arclab.scorers.sparse import Differences
 Weights = Float[Array, " table"]
 # How k rivals differ from the target, and their losses.
 Outcome = tuple[Differences, Float[Array, " k"]]
-Lesson = PyTree[np.ndarray]  # a minibatch, in whatever form its stage likes
+Lesson: TypeAlias = PyTree[np.ndarray]  # a minibatch, in whatever form its stage likes
 
 
 @dataclass(frozen=True)
@@ -141,7 +141,7 @@ class NetworkStage(Stage):
         """The mean loss per word."""
 
 
-S = TypeVar("S", bound=Stage, covariant=True)
+S = TypeVar("S", bound=Stage)
 
 
 @jax.tree_util.register_dataclass

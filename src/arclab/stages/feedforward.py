@@ -15,7 +15,7 @@ from arclab.data.batches import ROOT, Batch, Corpus, Example
 from arclab.runtime import in_32_bits
 from arclab.scorers.embeddings import Lexicon, dropout
 from arclab.scorers.feedforward import FeedForward, Layer, Network, view
-from arclab.stages.base import NetworkStage, Trained, Weights
+from arclab.stages.base import Lesson, NetworkStage, Trained, Weights
 from arclab.stages.derivations import replay
 from arclab.stages.transition import Score, StructuredStage, TransitionStage
 from arclab.transitions import TransitionSystem
@@ -29,6 +29,7 @@ class Decisions(NamedTuple):
     views: Int[np.ndarray, "steps 32"]
     legal: Bool[np.ndarray, "steps moves"]
     transitions: Int[np.ndarray, " steps"]
+    cost: Float[np.ndarray, " steps"]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -65,7 +66,7 @@ class FeedForwardStage(TransitionStage, NetworkStage):
         layers = self.layers(network, example)
         return lambda c, legal: (layers(c, legal)[1], jnp.zeros(0))
 
-    def loss(self, network: Network, lesson: Decisions, key: Array) -> Float[Array, ""]:
+    def loss(self, network: Network, lesson: Lesson, key: Array) -> Float[Array, ""]:
         settings, keys = self.settings, jax.random.split(key, 3)
         rows = self.lexicon.hide_words(lesson.words, settings.word_dropout, keys[0])
         words = dropout(network.embeddings(rows, self.frozen), settings.input_dropout, keys[1])
@@ -76,8 +77,8 @@ class FeedForwardStage(TransitionStage, NetworkStage):
             _, log_p = network(first_layer, legal[self.transitions[0]], settings.dropout, key)
             return -log_p[transition]
 
-        each = jax.vmap(surprise)(*lesson[1:], jax.random.split(keys[2], len(lesson.views)))
-        return 2 * each.mean()  # a word takes about two steps
+        each = jax.vmap(surprise)(*lesson[1:4], jax.random.split(keys[2], len(lesson.views)))
+        return 2 * (lesson.cost * each).mean()  # a word takes about two steps
 
     def lessons(self, corpus: Corpus, words: int) -> Callable[..., list[Decisions]]:
         """A lesson holds steps of a few sentences, so that it embeds each word only once."""
@@ -90,7 +91,7 @@ class FeedForwardStage(TransitionStage, NetworkStage):
             views[:, : len(FOCUS)] = places.reshape(size, -1)
             room = words * 3 // 2 if len(used) <= words * 3 // 2 else size * len(FOCUS)
             rows = steps.words[np.resize(used, room)]
-            return Decisions(rows, views, steps.legal[chosen], steps.transitions[chosen])
+            return Decisions(rows, views, *(field[chosen] for field in steps[2:]))
 
         def shuffled(rng: np.random.Generator) -> list[Decisions]:
             order = np.argsort(rng.permutation(len(corpus.lengths))[sentence], kind="stable")
@@ -115,7 +116,10 @@ class FeedForwardStage(TransitionStage, NetworkStage):
         )
         words = np.pad(corpus.words, ((2, 0), (0, 0)))
         words[ROOT] = ROOT
-        return Decisions(words, views, legal[has_choice], corpus.derivation[has_choice]), sentence
+        # A step counts if s0 or s1 does. Going by its move would bias the network against that.
+        cost = np.pad(corpus.cost, (2, 0))[position[:, :2]].max(1)
+        transitions = corpus.derivation[has_choice]
+        return Decisions(words, views, legal[has_choice], transitions, cost), sentence
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -160,7 +164,7 @@ class LayersStage(StructuredStage):
 def _oracle_views(
     system: TransitionSystem, transitions: Int[Array, "2 transitions"], batch: Batch
 ) -> tuple[Array, Array]:
-    def views(example: Example) -> Array:
+    def views(example: Example) -> tuple[Array, Array]:
         moves, labels = transitions[:, example.derivation[1:].ravel()]
         return replay(moves, labels, example, lambda c, _: (jnp.int16(view(c)), system.legal(c)))
 

@@ -46,7 +46,8 @@ class TransitionStage(Stage):
     def scorer(self, weights: Weights, example: Example) -> Score: ...
 
     def search(self, weights: Weights, example: Example) -> Search:
-        return Search(self.decoder, *self.transitions, self.scorer(weights, example))
+        moves, labels = self.transitions
+        return Search(self.decoder, moves, labels, self.scorer(weights, example))
 
     def predict(self, weights: Weights, example: Example) -> tuple[Array, Array]:
         """Heads and labels."""

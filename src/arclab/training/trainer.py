@@ -52,7 +52,7 @@ class Trainer:
     ) -> "Trainer":
         cost = np.array([LOSSES[loss](word) for s in train for word in s.words], np.float32)
         counts = np.array([punctuation or not is_punctuation(w) for s in dev for w in s.words])
-        require(counts.any(), "evaluation.punctuation", False, "dev has no other words")
+        require(any(counts), "evaluation.punctuation", False, "dev has no other words")
         checkpoints = Checkpoints(folder, (seed, punctuation, "".join(map(str, dev))))
         return cls(train, dev, cost, counts, seed, log, checkpoints)
 

@@ -1,0 +1,109 @@
+"""The steps of tri-training that come before the final parser, each as an MLflow run under it."""
+
+import hashlib
+import logging
+import time
+from collections.abc import Callable, Iterator, Sequence
+from itertools import islice
+from pathlib import Path
+
+from hydra import compose
+
+from arclab import columns
+from arclab.data import Sentence, read, write
+from arclab.data.treebanks import Treebank
+from arclab.errors import ArclabError, require
+from arclab.evaluation import score
+from arclab.jobs import provenance
+from arclab.jobs.launch import explained
+from arclab.jobs.settings import COMPONENTS, Settings, build, resolve
+from arclab.parser import Parser
+from arclab.tracking.runs import Run
+from arclab.training import check_components
+from arclab.training.tritraining import agreed
+
+UNUSED = "unused"  # as `tritraining.text`: the sentences that data.train_fraction leaves out
+Train = Callable[[Settings, Run], tuple[Parser, dict[str, float]]]
+
+logger = logging.getLogger(__name__)
+
+
+class Teachers:
+    """Two parsers and their text, all checked before any training."""
+
+    def __init__(self, settings: Settings, treebank: Treebank, needed: Sequence[str]) -> None:
+        self.options, self.treebank = settings.tritraining, treebank
+        self.experiment = settings.tracking.experiment
+        self.teachers = {
+            name: _teacher(name, getattr(self.options, name)) for name in ("first", "second")
+        }
+        (first, _), (second, _) = self.teachers.values()
+        differ = first.components != second.components
+        require(
+            differ, "tritraining.second", self.options.second, "it should differ from the first"
+        )
+        is_file = self.options.text == UNUSED or self._path.is_file()
+        require(is_file, "tritraining.text", self.options.text, "there is no such file")
+        if not list(islice(columns.checked(self._text(), needed), 1)):
+            raise ArclabError(f"tritraining.text={self.options.text} holds no sentences")
+
+    @property
+    def text_hash(self) -> str:
+        if self.options.text == UNUSED:
+            return hashlib.sha256("".join(map(str, self.treebank.unused)).encode()).hexdigest()
+        with self._path.open("rb") as file:
+            return hashlib.file_digest(file, "sha256").hexdigest()
+
+    def teach(
+        self, train: Train, final: Run, folder: Path
+    ) -> tuple[list[Sentence], dict[str, float]]:
+        """The model-labelled sentences, and what the final run should record about them."""
+        tags = {"mlflow.parentRunId": final.id, "arclab.kind": "step"}
+        parsers, seconds, dev = [], 0.0, self.treebank.dev
+        for name, (settings, params) in self.teachers.items():
+            title = f"{name} teacher {params['decoder']} {params['learner']}"
+            with Run(self.experiment, title, params, tags) as run:
+                parser, facts = train(settings, run)
+                scores = score(dev, parser.parse(dev))
+                run.log(facts | {"dev_uas": scores.uas, "dev_las": scores.las})
+                parser.save(folder / name / "model")
+                run.attach(folder / name, ["model"])
+            parsers.append(parser)
+            seconds += facts["train_seconds"]
+
+        start, (first, second) = time.perf_counter(), parsers
+        with Run(self.experiment, "agreement", {}, tags) as run:
+            known = [*self.treebank.train, *dev, *self.treebank.test]
+            sentences, facts = agreed(first, second, self._text(), known, self.options.max_words)
+            write(sentences, folder / "agreed.conllu.gz")  # users' text stays out of the store
+            run.log(facts)
+        message = (
+            "The teachers agree on %(agreement_rate).1f%% of %(unlabelled_sentences)d sentences."
+        )
+        logger.info(message, facts)
+        return sentences, facts | {"teacher_seconds": seconds + time.perf_counter() - start}
+
+    @property
+    def _path(self) -> Path:
+        return Path(self.options.text or "").expanduser()
+
+    def _text(self) -> Iterator[Sentence]:
+        return (
+            iter(self.treebank.unused)
+            if self.options.text == UNUSED
+            else read(self._path, "either")
+        )
+
+
+def _teacher(name: str, overrides: list[str]) -> tuple[Settings, dict[str, str]]:
+    """The default config with these overrides, and its parameters."""
+    for override in overrides:
+        fits = override.lstrip("+").startswith(COMPONENTS)
+        require(fits, f"tritraining.{name}", override, f"a teacher sets {', '.join(COMPONENTS)}")
+    with explained():
+        choices = compose("config", overrides, return_hydra_config=True).hydra.runtime.choices
+        config = resolve(compose("config", overrides))
+    settings = build(Settings, config)
+    check_components(**settings.components)
+    params = provenance.parameters(config, choices)
+    return settings, {key: value for key, value in params.items() if key.startswith(COMPONENTS)}

@@ -1,0 +1,57 @@
+"""Tri-training: sentences on which two different parsers agree can teach a third."""
+
+import unicodedata
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from itertools import tee
+
+from arclab.data import Sentence
+from arclab.parser import Parser
+
+
+def agreed(
+    first: Parser,
+    second: Parser,
+    text: Iterable[Sentence],
+    kept_out: Iterable[Sentence],
+    max_words: int,
+) -> tuple[list[Sentence], dict[str, float]]:
+    """The sentences to which both give the same heads and labels, once each, and some counts.
+
+    The text is read only until they hold `max_words` words. Trees in it are ignored.
+    """
+    counts: Counter[str] = Counter()
+    banned = {key for sentence in kept_out for key in _keys(sentence)}
+
+    def allowed() -> Iterator[Sentence]:
+        for sentence in text:
+            if banned.isdisjoint(_keys(sentence)):
+                yield sentence
+            else:
+                counts["kept_out"] += 1
+
+    sentences: dict[tuple[str, ...], Sentence] = {}
+    streams = (
+        parser.stream(copy) for parser, copy in zip((first, second), tee(allowed()), strict=True)
+    )
+    for one, other in zip(*streams, strict=True):
+        counts["parsed"] += 1
+        if (one.heads, one.labels) == (other.heads, other.labels):
+            counts["agreed"] += 1
+            if sentences.setdefault(tuple(one.forms), one) is one:
+                counts["words"] += len(one)
+        if counts["words"] >= max_words:
+            break
+    return list(sentences.values()), {
+        "agreement_rate": 100 * counts["agreed"] / max(counts["parsed"], 1),
+        "unlabelled_sentences": counts["parsed"],
+        "kept_out_sentences": counts["kept_out"],
+        "agreed_sentences": len(sentences),
+        "agreed_words": counts["words"],
+    }
+
+
+def _keys(sentence: Sentence) -> set[str]:
+    """Its words and its text, whatever their case and however they are split."""
+    texts = filter(None, ["".join(sentence.forms), sentence.comment("text")])
+    return {"".join(unicodedata.normalize("NFKC", text).casefold().split()) for text in texts}
