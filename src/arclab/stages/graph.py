@@ -1,7 +1,10 @@
-"""The stage that finds heads: a linear scorer under a graph decoder."""
+"""The stages that find heads: a linear model under a graph decoder."""
 
+from abc import abstractmethod
+from collections.abc import Collection
 from dataclasses import dataclass
 from functools import partial
+from typing import Any, Protocol
 
 import jax.numpy as jnp
 from jax import Array, lax
@@ -14,23 +17,42 @@ from arclab.scorers.features import SentenceFeatures
 from arclab.scorers.parts import tree_parts
 from arclab.scorers.sparse import Differences, Tally
 from arclab.scorers.tables import PartScore, tabulated
-from arclab.stages.base import Outcome, TemplateStage, Weights
+from arclab.stages.base import LinearStage, Outcome, TemplateStage, Weights
 
 Tallies = dict[str, Tally]
 
 
+class PartFeatures(Protocol):
+    """The features of one sentence's parts."""
+
+    example: Example
+
+    def score(self, weights: Weights, part: str, *positions: Array) -> Float[Array, ""]: ...
+
+    def indices(self, part: str, *positions: Array) -> Any:
+        """The part's features, as `Differences.of` takes them."""
+
+
 @dataclass(frozen=True)
-class GraphStage(TemplateStage):
+class TreeStage(LinearStage):
+    """A tree scores the sum of its parts. A subclass says what their features are."""
+
     decoder: Decoder
 
-    name = "graph"
+    @property
+    @abstractmethod
+    def kinds(self) -> Collection[str]:
+        """The kinds of part that have features."""
+
+    @abstractmethod
+    def sentence(self, example: Example) -> PartFeatures: ...
 
     def parts(self, example: Example) -> list[str]:
         """The kinds of part that have features, and that this sentence's decoder scores."""
-        return [part for part in self._decoder(example).parts if part in self.features.by_part]
+        return [part for part in self._decoder(example).parts if part in self.kinds]
 
     def scores(self, weights: Weights, example: Example) -> Scores:
-        return self._scores(weights, SentenceFeatures(self.features, example), augment=0)
+        return self._scores(weights, self.sentence(example), augment=0)
 
     def predict(self, weights: Weights, example: Example) -> Int[Array, " n"]:
         return self._decoder(example).best(self.scores(weights, example))
@@ -51,7 +73,7 @@ class GraphStage(TemplateStage):
         return tabulate(lambda m: at(table, at(heads, m), m), example.length + 1, len(heads))
 
     def rivals(self, weights: Weights, example: Example, k: int, augment: float) -> Outcome:
-        sentence = SentenceFeatures(self.features, example)
+        sentence = self.sentence(example)
         trees = self._search(self._scores(weights, sentence, augment), example, k)
         differences = Differences.of(partial(self._tallies, example, trees), sentence.indices, k)
         return differences, lax.map(partial(example.loss, example.heads), trees)
@@ -64,19 +86,19 @@ class GraphStage(TemplateStage):
             seen = {kind: tallies[kind].minus(parts[kind], p) for kind in parts if kind in tallies}
             return tallies | seen, loss
 
-        sentence = SentenceFeatures(self.features, example)
+        sentence = self.sentence(example)
         target = tree_parts(example.heads, example.length)
         tallies = {part: Tally.of_target(*target[part]) for part in self.parts(example)}
         scores = self._scores(weights, sentence, augment)
         _, (tallies, loss) = self._exact(example).expect(scores, visit, (tallies, jnp.float32(0)))
         return Differences.of(lambda _: tallies, sentence.indices, 1), loss[None]
 
-    def _scores(self, weights: Weights, sentence: SentenceFeatures, augment: float) -> Scores:
+    def _scores(self, weights: Weights, sentence: PartFeatures, augment: float) -> Scores:
         example = sentence.example
         score = {part: partial(sentence.score, weights, part) for part in self.parts(example)}
         return tabulated(example, score | {"arc": self._arc_score(weights, sentence, augment)})
 
-    def _arc_score(self, weights: Weights, sentence: SentenceFeatures, augment: float) -> PartScore:
+    def _arc_score(self, weights: Weights, sentence: PartFeatures, augment: float) -> PartScore:
         def score(h: Array, m: Array) -> Array:
             loss = _arc_loss(sentence.example, h, m)
             return sentence.score(weights, "arc", h, m) + augment * loss
@@ -102,6 +124,18 @@ class GraphStage(TemplateStage):
 
     def _exact(self, example: Example) -> ExactDecoder:
         return exact(self._decoder(example), "k-best trees or marginals")
+
+
+@dataclass(frozen=True)
+class GraphStage(TreeStage, TemplateStage):
+    name = "graph"
+
+    @property
+    def kinds(self) -> Collection[str]:
+        return self.features.by_part
+
+    def sentence(self, example: Example) -> SentenceFeatures:
+        return SentenceFeatures(self.features, example)
 
 
 def _arc_loss(example: Example, h: Index, m: Index) -> Array:

@@ -9,11 +9,10 @@ from jaxtyping import Float, Int, UInt32
 from arclab.data.batches import Example
 from arclab.errors import ArclabError
 from arclab.loops import at, tabulate, total
-from arclab.scorers.features import SentenceFeatures
 from arclab.scorers.sparse import Differences, Tally
 from arclab.scorers.tables import PartScore
 from arclab.stages.base import Outcome, Weights
-from arclab.stages.graph import GraphStage, Tallies
+from arclab.stages.graph import GraphStage, PartFeatures, Tallies
 from arclab.stages.labels import Labels, best_labels
 
 
@@ -33,7 +32,7 @@ class JointStage(GraphStage):
         return super().size + len(self.labels.names)
 
     def rivals(self, weights: Weights, example: Example, k: int, augment: float) -> Outcome:
-        sentence = SentenceFeatures(self.features, example)
+        sentence = self.sentence(example)
         trees = self._search(self._scores(weights, sentence, augment), example, k)
         by_label, size = self._label_scores(weights, sentence, augment), len(example.heads)
 
@@ -64,14 +63,12 @@ class JointStage(GraphStage):
     def expectation(self, weights: Weights, example: Example, augment: float) -> Outcome:
         raise ArclabError("scorer.joint_labels keeps only an arc's best label, so it has no CRF")
 
-    def _arc_score(self, weights: Weights, sentence: SentenceFeatures, augment: float) -> PartScore:
+    def _arc_score(self, weights: Weights, sentence: PartFeatures, augment: float) -> PartScore:
         unlabelled = super()._arc_score(weights, sentence, augment)
         by_label = self._label_scores(weights, sentence, augment)
         return lambda h, m: unlabelled(h, m) + jnp.max(by_label(h, m))
 
-    def _label_scores(
-        self, weights: Weights, sentence: SentenceFeatures, augment: float
-    ) -> PartScore:
+    def _label_scores(self, weights: Weights, sentence: PartFeatures, augment: float) -> PartScore:
         def scores(h: Array, m: Array) -> Float[Array, " labels"]:
             # A word with the wrong head has already cost its loss.
             is_right = h == at(sentence.example.heads, m)
@@ -81,5 +78,5 @@ class JointStage(GraphStage):
         return scores
 
 
-def _label_features(sentence: SentenceFeatures, h: Array, m: Array) -> UInt32[Array, " features"]:
+def _label_features(sentence: PartFeatures, h: Array, m: Array) -> UInt32[Array, " features"]:
     return sentence.indices("label", h, h, h, m, h)  # h in another role stands for nobody

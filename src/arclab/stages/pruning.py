@@ -12,7 +12,7 @@ from arclab.decoders.base import NO_HEAD
 from arclab.errors import require
 from arclab.loops import arg_max, at, put, tabulate
 from arclab.stages.base import Weights
-from arclab.stages.graph import GraphStage
+from arclab.stages.graph import GraphStage, TreeStage
 
 
 @dataclass(frozen=True)
@@ -34,11 +34,9 @@ class Pruning:
 
 
 @dataclass(frozen=True)
-class PruningStage(GraphStage):
+class Pruner(TreeStage):
     heads: int  # the most that a word keeps
     threshold: float  # of a head's probability, as a share of that of the word's likeliest
-
-    name = "pruning"
 
     def candidates(
         self, weights: Weights, example: Example, threshold: Array
@@ -64,3 +62,8 @@ class PruningStage(GraphStage):
             return lax.fori_loop(1, self.heads, keep_next, (kept, column))[0]
 
         return tabulate(likeliest, example.length + 1, scores.size)
+
+
+@dataclass(frozen=True)
+class PruningStage(Pruner, GraphStage):
+    name = "pruning"
