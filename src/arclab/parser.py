@@ -1,33 +1,40 @@
 """A trained model."""
 
 import logging
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from itertools import chain
 from pathlib import Path
+from typing import TypedDict, Unpack
 
 import numpy as np
-from conllu import TokenList
 from jaxtyping import Int
 from tqdm import tqdm
 
-from arclab import columns, storage
-from arclab.data import Sentence, Word, lifting, read, read_text, write
+from arclab import columns, keeping, storage, streaming
+from arclab.data import Sentence, Word, lifting, read, write
 from arclab.data.batches import SHAPES, Corpus
 from arclab.data.files import Format
-from arclab.data.text import of_words
+from arclab.data.sentence import FREE
+from arclab.decoders import Mst
 from arclab.decoders.base import MAX_K, Decoder, exact
-from arclab.errors import ArclabError, require
+from arclab.errors import require
 from arclab.runtime import cache_compilations
 from arclab.stages.base import Trained
 from arclab.stages.labels import LabelStage
 from arclab.stages.pruning import PruningStage
 from arclab.stages.tagging import TagStage
+from arclab.streaming import Input
 
-CHUNK_WORDS = 20_000  # parsed at a time, so that memory stays flat
-# A string is CoNLL-U, or tokenised text with a sentence on each line.
-Input = str | Path | Iterable[Sentence | TokenList | Sequence[str]]
+CHUNK_WORDS = 20_000  # parsed at a time by a thread, so that memory stays flat
 
 logger = logging.getLogger(__name__)
+
+
+class Options(TypedDict, total=False):
+    confidence: bool  # add each head's probability to MISC, as `HeadProb`
+    keep_heads: bool  # complete the tree around the heads that are not `_`
+    threads: int | None  # by default, one for each core
 
 
 @dataclass(frozen=True)
@@ -59,25 +66,22 @@ class Parser:
         stages = [trained.stage for trained in (self.pruner, self.parser, self.labeller) if trained]
         return {attribute for stage in stages for attribute in stage.attributes}
 
-    def parse(self, sentences: Input, *, confidence: bool = False) -> list[Sentence]:
-        """Copies of the sentences with HEAD and DEPREL filled in.
+    def parse(self, sentences: Input, **options: Unpack[Options]) -> list[Sentence]:
+        """Copies of the sentences with HEAD and DEPREL filled in."""
+        return list(self.stream(sentences, **options))
 
-        `confidence` adds each head's probability to MISC, as `HeadProb`.
-        """
-        return list(self.stream(sentences, confidence=confidence))
-
-    def k_best(self, sentences: Input, k: int, *, confidence: bool = False) -> list[list[Sentence]]:
+    def k_best(self, sentences: Input, k: int, **options: Unpack[Options]) -> list[list[Sentence]]:
         """Up to k trees for each sentence, best first, with `# rank` and `# score` comments.
 
         A model with a pruner ranks the trees that survive it.
         """
-        return list(self._trees(sentences, k, confidence))
+        return list(self._trees(sentences, k, **options))
 
     def stream(
-        self, sentences: Input, *, k_best: int | None = None, confidence: bool = False
+        self, sentences: Input, *, k_best: int | None = None, **options: Unpack[Options]
     ) -> Iterator[Sentence]:
         """Parse any number of sentences in order, holding only a few at a time."""
-        return (tree for trees in self._trees(sentences, k_best, confidence) for tree in trees)
+        return (tree for trees in self._trees(sentences, k_best, **options) for tree in trees)
 
     def parse_file(
         self,
@@ -85,41 +89,59 @@ class Parser:
         output: str | Path,
         *,
         k_best: int | None = None,
-        confidence: bool = False,
         format: Format = "either",
+        **options: Unpack[Options],
     ) -> None:
-        parsed = self.stream(read(input, format), k_best=k_best, confidence=confidence)
+        parsed = self.stream(read(input, format), k_best=k_best, **options)
         write(tqdm(parsed, unit=" trees", delay=2, leave=False, disable=None), output)
 
-    def _trees(self, sentences: Input, k: int | None, confidence: bool) -> Iterator[list[Sentence]]:
+    def _trees(
+        self,
+        given: Input,
+        k: int | None,
+        confidence: bool = False,
+        keep_heads: bool = False,
+        threads: int | None = None,
+    ) -> Iterator[list[Sentence]]:
         if k is not None:
             require(1 <= k <= MAX_K, "the number of trees", k, f"it should be from 1 to {MAX_K}")
             exact(self.parser.stage.decoder, "k-best trees")
         if confidence:
             exact(self.parser.stage.decoder, "confidence")
-        checked = columns.checked(_as_sentences(sentences), self.columns)
-        for chunk in _chunks(checked, CHUNK_WORDS // (k or 1)):
-            chunk, corpus = self._prepare(chunk)
-            if k is None:
-                found = self.parser.predict(corpus)
-                heads, labels = (found, None) if self.labeller else found
-                yield from ([t] for t in self._finish(chunk, corpus, heads, confidence, labels))
-            else:
-                yield from self._ranked(chunk, corpus, k, confidence)
+        threads = streaming.cores() if threads is None else threads
+        require(threads >= 1, "the number of threads", threads, "it should be 1 or more")
 
-    def _prepare(self, sentences: list[Sentence]) -> tuple[list[Sentence], Corpus]:
+        def trees(chunk: list[Sentence]) -> list[list[Sentence]]:
+            chunk, corpus = self._prepare(chunk, keep_heads)
+            if k is not None:
+                return self._ranked(chunk, corpus, k, confidence)
+            found = self.parser.predict(corpus)
+            heads, labels = (found, None) if self.labeller else found
+            return [[tree] for tree in self._finish(chunk, corpus, heads, confidence, labels)]
+
+        sentences = columns.checked(streaming.as_sentences(given), self.columns)
+        chunks = streaming.chunks(sentences, CHUNK_WORDS // (k or 1))
+        yield from chain.from_iterable(streaming.in_order(trees, chunks, threads))
+
+    def _prepare(
+        self, sentences: list[Sentence], keep_heads: bool
+    ) -> tuple[list[Sentence], Corpus]:
         """The sentences with their empty UPOS filled in, and what the parser is to see of them."""
-        seen = sentences
+        seen, decoder = sentences, self.parser.stage.decoder
         if self.tagger:
             words = Corpus.of(sentences, self.tagger.stage.attributes)
             seen = self.tagger.stage.tagged(sentences, words, self.tagger.predict(words))
             sentences = list(map(_with_missing_tags, sentences, seen))
         corpus = Corpus.of(seen, self.attributes)
+        if keep_heads:
+            may_cross = isinstance(decoder, Mst) and not self.pruner
+            given = keeping.for_search(sentences, decoder.single_root, may_cross)
+            corpus = replace(corpus, given=given)
         if self.pruner:
             kept = self.pruner.run(corpus, "candidates", self.pruner.stage.threshold)
             corpus = replace(corpus, candidates=kept)
-        if isinstance(self.parser.stage.decoder, Decoder):
-            note_cheaper_decoder(self.parser.stage.decoder, corpus)
+        if isinstance(decoder, Decoder):
+            note_cheaper_decoder(decoder, corpus)
         return sentences, corpus
 
     def _ranked(
@@ -131,8 +153,11 @@ class Parser:
         for rank in range(k):
             trees = self._finish(sentences, corpus, np.maximum(heads[:, rank], 0), confidence)
             for ranked, tree, score in zip(lists, trees, totals[:, rank], strict=True):
-                if score > -np.inf:
-                    ranked.append(tree.with_comments(rank=str(rank + 1), score=f"{score:.4f}"))
+                # Arcs that move after the search can make two trees equal.
+                may_repeat = self.pseudo_projective or corpus.given.size > 0
+                if score > -np.inf and not (may_repeat and tree.heads in (t.heads for t in ranked)):
+                    place = str(len(ranked) + 1)
+                    ranked.append(tree.with_comments(rank=place, score=f"{score:.4f}"))
         return lists
 
     def _finish(
@@ -143,21 +168,30 @@ class Parser:
         confidence: bool,
         numbers: Int[np.ndarray, " words"] | None = None,
     ) -> list[Sentence]:
-        corpus, labeller = replace(corpus, heads=heads), self.labeller or self.parser
+        labeller, keeps_heads = self.labeller or self.parser, corpus.given.size > 0
+        can_relabel = isinstance(self.parser.stage.decoder, Decoder) and not self.pseudo_projective
+        if keeps_heads and can_relabel:
+            heads, numbers = keeping.with_given_arcs(sentences, corpus.split(heads)), None
+        corpus = replace(corpus, heads=heads)
         if numbers is None:
-            parsed = replace(corpus, candidates=corpus.candidates[:, :0])
+            none = corpus.candidates[:, :0]
+            parsed = replace(corpus, candidates=none, given=none)
             numbers = labeller.run(parsed, "predict" if self.labeller else "label")
         labels = np.array(labeller.stage.labels.names, object)[numbers]
         trees = list(map(Sentence.with_tree, sentences, corpus.split(heads), corpus.split(labels)))
         if self.pseudo_projective:
             trees = list(map(lifting.restore, trees))
+        if keeps_heads:
+            trees = keeping.merged(sentences, trees, labeller.stage.labels)
         if not confidence:
             return trees
         assert self.temperature is not None
-        probabilities = corpus.split(self.parser.run(corpus, "confidence", self.temperature))
+        probabilities = self.parser.run(corpus, "confidence", self.temperature)
+        if keeps_heads:
+            probabilities[[head != FREE for s in sentences for head in s.given_heads]] = 1
         return [
             tree.with_misc("HeadProb", [f"{p:.4f}" for p in values])
-            for tree, values in zip(trees, probabilities, strict=True)
+            for tree, values in zip(trees, corpus.split(probabilities), strict=True)
         ]
 
 
@@ -172,39 +206,9 @@ def note_cheaper_decoder(decoder: Decoder, corpus: Corpus) -> None:
             logger.warning(message, used.name, decoder.name, len(lengths), lengths.min())
 
 
-def _as_sentences(given: Input) -> Iterator[Sentence]:
-    if isinstance(given, str | Path):
-        given = (
-            read_text(given, format="either") if isinstance(given, str) else read(given, "either")
-        )
-    for number, item in enumerate(given, 1):
-        if isinstance(item, Sentence):
-            yield item
-        elif isinstance(item, TokenList):
-            yield from read_text(item.serialize())
-        elif isinstance(item, list | tuple):
-            yield of_words(list(item), line=number)
-        else:
-            raise ArclabError(
-                "give CoNLL-U text, a Path, or a list of Sentences, TokenLists or lists of words"
-            )
-
-
 def _with_missing_tags(sentence: Sentence, tagged: Sentence) -> Sentence:
     words = [
         Word(*word[:3], other.upos, *word[4:]) if word.upos == "_" else word
         for word, other in zip(sentence.words, tagged.words, strict=True)
     ]
     return replace(sentence, words=words)
-
-
-def _chunks(sentences: Iterable[Sentence], limit: int) -> Iterator[list[Sentence]]:
-    chunk, words = [], 0
-    for sentence in sentences:
-        chunk.append(sentence)
-        words += len(sentence)
-        if words >= limit:
-            yield chunk
-            chunk, words = [], 0
-    if chunk:
-        yield chunk

@@ -21,9 +21,13 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--confidence", action="store_true", help="write each head's probability in MISC"
     )
+    parser.add_argument(
+        "--keep-heads", action="store_true", help="keep each HEAD that is not _, and its DEPREL"
+    )
+    parser.add_argument("--threads", type=int, metavar="N", help="default: one for each core")
 
 
 def main(args: Namespace) -> None:
     parser = arclab.load(args.model)
-    options = {"k_best": args.k_best, "confidence": args.confidence, "format": args.format}
-    parser.parse_file(args.input, args.output, **options)
+    names = ("format", "k_best", "confidence", "keep_heads", "threads")
+    parser.parse_file(args.input, args.output, **{name: getattr(args, name) for name in names})

@@ -6,12 +6,13 @@ from itertools import pairwise
 from typing import Any, NamedTuple
 
 import jax
+import jax.numpy as jnp
 import numpy as np
 from jax import Array
 from jaxtyping import Bool, Float, Int, Shaped, UInt32
 
 from arclab.data.attributes import encode
-from arclab.data.sentence import MAX_WORDS, Sentence
+from arclab.data.sentence import FREE, MAX_WORDS, Sentence
 from arclab.loops import Index, T, at, tabulate, total
 
 # Padded size -> sentences in a batch. Loops stop at a sentence's end, so few sizes will do.
@@ -30,6 +31,15 @@ class Example(NamedTuple):
     # A word's possible heads, then -1. With none kept, all are possible.
     candidates: Int[Array, "n kept"]
     derivation: Int[Array, "n steps"]  # the oracle's transitions, a few to each word
+    # The head that a word must get, or `FREE`. Where nothing is to be kept, it has no column.
+    given: Int[Array, "n 1"]
+
+    def masked(self, arc: Float[Array, "n n"]) -> Float[Array, "n n"]:
+        """Scores by [head, modifier], with minus infinity for the rivals of the given arcs."""
+        if not self.given.size:
+            return arc
+        given, h = self.given[:, 0], jnp.arange(len(arc))[:, None]
+        return jnp.where((given == FREE) | (given == h), arc, -jnp.inf)
 
     def loss(self, right: Int[Array, " n"], found: Int[Array, " n"]) -> Float[Array, ""]:
         return total(
@@ -60,6 +70,7 @@ class Corpus:
     cost: Float[np.ndarray, " words"]
     candidates: Int[np.ndarray, "words kept"]
     derivation: Int[np.ndarray, "words steps"]
+    given: Int[np.ndarray, "words 1"]
 
     @classmethod
     def of(cls, sentences: Sequence[Sentence], attributes: Collection[str]) -> "Corpus":
@@ -68,7 +79,7 @@ class Corpus:
         words = encode(sentences, attributes)
         zeros, ones = np.zeros(len(words), np.int32), np.ones(len(words), np.float32)
         none = np.zeros((len(words), 0), np.int32)
-        return cls(attributes, lengths, words, zeros, zeros, ones, none, none)
+        return cls(attributes, lengths, words, zeros, zeros, ones, none, none, none)
 
     @classmethod
     def with_trees(
@@ -131,7 +142,7 @@ class Corpus:
 
     @property
     def _by_word(self) -> tuple[np.ndarray, ...]:
-        return self.words, self.heads, self.labels, self.cost, self.candidates, self.derivation
+        return tuple(getattr(self, name) for name in Example._fields[1:])
 
     def _sizes(self, shapes: Mapping[int, int]) -> Int[np.ndarray, " sentences"]:
         sizes = np.array(list(shapes))

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from arclab.errors import ArclabError
 
 MAX_WORDS = 2000
+FREE = -1  # the head of a word whose HEAD is `_`
 TOO_LONG = f"this sentence passes the limit of {MAX_WORDS} words; split it"
 
 
@@ -61,13 +62,22 @@ class Sentence:
     @property
     def heads(self) -> list[int]:
         """`heads[i]` is the head of word `i + 1`, and 0 is the root."""
+        if FREE in (heads := self.given_heads):
+            raise self.error("HEAD is '_', not a word number", heads.index(FREE) + 1)
+        return heads
+
+    @property
+    def given_heads(self) -> list[int]:
+        """The same, for a sentence that may be partly annotated."""
         heads = [word.head.strip() for word in self.words]
         for number, head in enumerate(heads, 1):
+            if head == "_":
+                continue
             if not (head.isdecimal() and len(head) < 10):
                 raise self.error(f"HEAD is {head!r}, not a word number", number)
             if int(head) > len(heads):
                 raise self.error(f"head {head} in a sentence of {len(heads)} words", number)
-        return list(map(int, heads))
+        return [FREE if head == "_" else int(head) for head in heads]
 
     def comment(self, key: str) -> str | None:
         """The value in a `# key = value` line."""

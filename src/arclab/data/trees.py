@@ -5,10 +5,15 @@ from collections.abc import Sequence
 from arclab.data.sentence import Sentence
 
 
-def check_tree(sentence: Sentence, *, single_root: bool = True, remedy: str = "") -> None:
-    """Refuse heads that form no tree. `remedy` names the option that allows several roots."""
-    heads = sentence.heads
-    if cycle := find_cycle(heads):
+def check_tree(
+    sentence: Sentence, *, single_root: bool = True, remedy: str = "", partial: bool = False
+) -> None:
+    """Refuse heads that form no tree or, if `partial`, that can be part of none.
+
+    `remedy` names the option that allows several roots.
+    """
+    heads = sentence.given_heads if partial else sentence.heads
+    if cycle := find_cycle([max(head, 0) for head in heads]):
         if len(cycle) == 1:
             raise sentence.error(f"word {cycle[0]} is its own head", cycle[0])
         names = f"{', '.join(map(str, cycle[:-1]))} and {cycle[-1]}"

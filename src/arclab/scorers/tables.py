@@ -23,7 +23,7 @@ def tabulated(example: Example, score: Mapping[str, PartScore]) -> Scores:
     higher = {part: score[part] for part in score if part != "arc"}
     if "stop" in higher:
         higher["stop"] = _tabulated_stops(example, higher["stop"])
-    return Scores(example.length, arc, higher, max_heads=kept or None)
+    return Scores(example.length, example.masked(arc), higher, max_heads=kept or None)
 
 
 def _tabulated_stops(example: Example, stop: PartScore) -> PartScore:

@@ -11,6 +11,7 @@ from jax import Array
 from jaxtyping import Float, Int, UInt32
 
 from arclab.data.batches import SHAPES, Example
+from arclab.data.sentence import FREE
 from arclab.loops import at
 from arclab.scorers.configurations import ConfigurationFeatures
 from arclab.scorers.sparse import Differences, Tally
@@ -20,6 +21,7 @@ from arclab.stages.labels import Labels
 from arclab.transitions import TransitionSystem
 from arclab.transitions.beam import Search
 from arclab.transitions.configuration import Configuration
+from arclab.transitions.constraints import keeping
 from arclab.transitions.violations import WAIT, prefixes
 
 Score = Callable[[Configuration, Array], tuple[Float[Array, " transitions"], Array]]
@@ -47,7 +49,10 @@ class TransitionStage(Stage):
 
     def search(self, weights: Weights, example: Example) -> Search:
         moves, labels = self.transitions
-        return Search(self.decoder, moves, labels, self.scorer(weights, example))
+        score = self.scorer(weights, example)
+        if example.given.size:
+            score = _keeping(example, moves, score)
+        return Search(self.decoder, moves, labels, score)
 
     def predict(self, weights: Weights, example: Example) -> tuple[Array, Array]:
         """Heads and labels."""
@@ -99,3 +104,15 @@ class TemplateTransitionStage(StructuredStage, TemplateStage):
 
     def entries(self, features: Array, transition: Array) -> tuple[Array, Array]:
         return features + jnp.uint32(transition), jnp.ones(len(features))
+
+
+def _keeping(example: Example, moves: Int[np.ndarray, " transitions"], score: Score) -> Score:
+    """Minus infinity for each transition that would lose a given arc."""
+    words = jnp.arange(len(example.given))
+    allowed = keeping(jnp.where((words > 0) & (words <= example.length), example.given[:, 0], FREE))
+
+    def masked(c: Configuration, legal: Array) -> tuple[Array, Array]:
+        scores, features = score(c, legal)
+        return jnp.where(allowed(c)[moves], scores, -jnp.inf), features
+
+    return masked

@@ -1,0 +1,74 @@
+"""Working through any amount of input in order, a few chunks at a time."""
+
+import os
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from itertools import islice
+from pathlib import Path
+from typing import TypeVar, cast
+
+from conllu import TokenList
+
+from arclab.data import Sentence, read, read_text
+from arclab.data.text import of_words
+from arclab.errors import ArclabError
+
+# A string is CoNLL-U, or tokenised text with a sentence on each line.
+Input = str | Path | Iterable[Sentence | TokenList | Sequence[str]]
+Chunk = TypeVar("Chunk")
+Result = TypeVar("Result")
+
+
+def as_sentences(given: Input) -> Iterator[Sentence]:
+    if isinstance(given, str | Path):
+        given = (
+            read_text(given, format="either") if isinstance(given, str) else read(given, "either")
+        )
+    for number, item in enumerate(given, 1):
+        if isinstance(item, Sentence):
+            yield item
+        elif isinstance(item, TokenList):
+            yield from read_text(item.serialize())
+        elif isinstance(item, list | tuple):
+            yield of_words(cast(Sequence[str], item), line=number)
+        else:
+            raise ArclabError(
+                "give CoNLL-U text, a Path, or a list of Sentences, TokenLists or lists of words"
+            )
+
+
+def chunks(sentences: Iterable[Sentence], limit: int) -> Iterator[list[Sentence]]:
+    chunk, words = [], 0
+    for sentence in sentences:
+        chunk.append(sentence)
+        words += len(sentence)
+        if words >= limit:
+            yield chunk
+            chunk, words = [], 0
+    if chunk:
+        yield chunk
+
+
+def cores() -> int:
+    """Those that this process may use. Only Linux can limit them."""
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def in_order(
+    work: Callable[[Chunk], Result], chunks: Iterator[Chunk], threads: int
+) -> Iterator[Result]:
+    """`map(work, chunks)` on several threads: compiled code runs without Python's lock."""
+    # The first chunk goes alone. It compiles what all need, and a small input starts no thread.
+    yield from map(work, chunks if threads == 1 else islice(chunks, 1))
+    waiting: deque[Future[Result]] = deque()
+    pool = ThreadPoolExecutor(threads)
+    try:
+        for chunk in chunks:
+            waiting.append(pool.submit(work, chunk))
+            if len(waiting) > threads:
+                yield waiting.popleft().result()
+        while waiting:
+            yield waiting.popleft().result()
+    finally:
+        pool.shutdown(wait=False, cancel_futures=True)
