@@ -12,7 +12,19 @@ from scipy.special import logsumexp
 
 from arclab import decoders
 from arclab.data.trees import find_cycle, nonprojective_arcs
-from arclab.decoders import Cky, Cube, Eisner1, Eisner2, Eisner2g, Eisner3, Mst
+from arclab.decoders import (
+    Cky,
+    Cube,
+    Dual2,
+    Dual3,
+    Eisner1,
+    Eisner2,
+    Eisner2g,
+    Eisner3,
+    Mh4,
+    Mst,
+    Mst2,
+)
 from arclab.scorers.parts import tree_parts
 
 SIZE, K = 7, 12
@@ -71,7 +83,7 @@ def problems(draw, decoder, scales=(1e-20, 1, 1e6, 1e30)):
     allowed = rng.random(SHAPES["arc"]) < density
     totals = {
         tree: sum(float(scores[name][*at]) for name, *at in parts_of(tree) if name in scores)
-        for tree in all_trees(length, not isinstance(decoder, Mst), decoder.single_root)
+        for tree in all_trees(length, decoder.projective, decoder.single_root)
         if allowed[tree, range(1, length + 1)].all()
     }
     arguments = {part: values[None] for part, values in scores.items()}
@@ -141,6 +153,101 @@ def test_a_narrow_cube_still_gives_an_allowed_tree(data):
     arguments, totals, _ = data.draw(problems(Cube(beam=2)))
     tree = tree_in(np.asarray(decoders.best(Cube(beam=2), **arguments))[0], arguments)
     assert tree in totals if totals else set(tree) == {-1}
+
+
+def solved(decoder, arguments):
+    solution = jax.tree.map(lambda a: np.asarray(a)[0], decoders.solve(decoder, **arguments))
+    return tree_in(solution.heads, arguments), solution
+
+
+@pytest.mark.parametrize(
+    "decoder",
+    [
+        Dual3(),
+        pytest.param(Dual2(), marks=pytest.mark.slow),
+        pytest.param(Dual3(single_root=False), marks=pytest.mark.slow),
+        pytest.param(Dual2(iterations=3), marks=pytest.mark.slow),
+    ],
+    ids=repr,
+)
+@given(data=st.data())
+def test_a_certified_tree_is_the_best_and_no_tree_beats_the_bound(decoder, data):
+    arguments, totals, scale = data.draw(problems(decoder))
+    tree, solution = solved(decoder, arguments)
+    assert solution.iterations <= decoder.iterations
+    if not totals:
+        assert set(tree) == {-1}
+        assert not solution.certified
+        return
+    best = max(totals.values())
+    assert solution.score == pytest.approx(totals[tree], abs=1e-5 * scale)
+    assert solution.bound >= best - 1e-5 * scale
+    assert solution.certified or decoder.iterations == 3
+    if solution.certified:
+        assert totals[tree] == pytest.approx(best, abs=1e-5 * scale)
+
+
+@given(data=st.data())
+def test_dual_decomposition_avoids_a_part_that_scores_minus_infinity(data):
+    arguments, totals, scale = data.draw(problems(Dual3()))
+    arguments["grandparent"][0, 0, 1, 2] = -np.inf
+    totals = {tree: score for tree, score in totals.items() if tree[:2] != (0, 1)}
+    tree, _ = solved(Dual3(), arguments)
+    if totals:
+        assert totals[tree] == pytest.approx(max(totals.values()), abs=1e-5 * scale)
+
+
+@both_ways(Mst2)
+@given(data=st.data())
+def test_hill_climbing_ends_on_a_peak_no_lower_than_its_start(decoder, data):
+    arguments, totals, scale = data.draw(problems(decoder))
+    tree = tree_in(np.asarray(decoders.best(decoder, **arguments))[0], arguments)
+    if not totals:
+        assert set(tree) == {-1}
+        return
+    projective = [other for other in totals if not any(nonprojective_arcs(other))]
+    neighbours = [other for other in totals if np.not_equal(other, tree).sum() <= 1]
+    assert totals[tree] >= max(totals[other] for other in projective + neighbours) - 1e-5 * scale
+
+
+@cache
+def is_mh4(tree):
+    """Whether the deduction system of Gómez-Rodríguez et al. 2018 derives it, using its arcs."""
+    end = len(tree) + 1
+    items, new = set(), {(i, i + 1) for i in range(end)}
+    while new:
+        items |= new
+        combined = {a + b[1:] for a in items for b in items if a[-1] == b[0] and len(a + b) <= 5}
+        linked = {
+            tuple(word for word in item if word != m)
+            for item in items
+            for m in item[1:-1]
+            if tree[m - 1] in item
+        }
+        new = (combined | linked) - items
+    return (0, end) in items
+
+
+@both_ways(Mh4)
+@given(data=st.data())
+def test_mh4_finds_the_best_tree_of_its_class(decoder, data):
+    arguments, totals, scale = data.draw(problems(decoder))
+    totals = {tree: score for tree, score in totals.items() if is_mh4(tree)}
+    tree = tree_in(np.asarray(decoders.best(decoder, **arguments))[0], arguments)
+    if totals:
+        assert totals[tree] == pytest.approx(max(totals.values()), abs=1e-5 * scale)
+    else:
+        assert set(tree) == {-1}
+
+
+@both_ways(Mh4)
+def test_mh4_builds_exactly_the_trees_of_its_class(decoder):
+    trees = all_trees(5, False, decoder.single_root)
+    heads = np.array([(-1, *tree, -1) for tree in trees])
+    arc = np.float32(np.arange(SIZE)[:, None] == heads[:, None])
+    is_built = (decoders.best(decoder, arc, [5] * len(trees)) == heads).all(1).tolist()
+    assert is_built == list(map(is_mh4, trees))
+    assert len(all_trees(5, True, decoder.single_root)) < sum(is_built) < len(trees)
 
 
 @pytest.mark.parametrize("tree", [(0,), (2, 0, 2, 2, 2), (4, 4, 4, 0), (3, 0, 2, 1, 0)])

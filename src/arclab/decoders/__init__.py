@@ -1,21 +1,29 @@
 """Graph decoders: pure JAX, with no knowledge of words, weights, files or configs."""
 
 from arclab.decoders.base import Decoder, ExactDecoder, Scores
+from arclab.decoders.climbing import Mst2
 from arclab.decoders.cube import Cube
+from arclab.decoders.dual import Dual2, Dual3, Solution
 from arclab.decoders.eisner import Eisner1
 from arclab.decoders.functions import (
     best,
     cky,
+    dual2,
+    dual3,
     eisner1,
     eisner2,
     eisner2g,
     eisner3,
     k_best,
     marginals,
+    mh4,
     mst,
+    mst2,
+    solve,
 )
 from arclab.decoders.grandparents import Eisner2g, Eisner2sg, Eisner3
 from arclab.decoders.lexicalised import Cky
+from arclab.decoders.mildly_crossing import Mh4
 from arclab.decoders.siblings import Eisner2
 from arclab.decoders.spanning import Mst
 
@@ -23,21 +31,31 @@ __all__ = [
     "Cky",
     "Cube",
     "Decoder",
+    "Dual2",
+    "Dual3",
     "Eisner1",
     "Eisner2",
     "Eisner2g",
     "Eisner2sg",
     "Eisner3",
     "ExactDecoder",
+    "Mh4",
     "Mst",
+    "Mst2",
     "Scores",
+    "Solution",
     "best",
     "cky",
+    "dual2",
+    "dual3",
     "eisner1",
     "eisner2",
     "eisner2g",
     "eisner3",
     "k_best",
     "marginals",
+    "mh4",
     "mst",
+    "mst2",
+    "solve",
 ]

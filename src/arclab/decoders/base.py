@@ -64,7 +64,7 @@ class Decoder(Named, ABC):
     single_root: bool = True
 
     parts: ClassVar[tuple[str, ...]] = ("arc",)
-    projective: ClassVar[bool] = True  # it builds the trees with no crossing arcs, or else all
+    projective: ClassVar[bool] = True  # it builds only the trees with no crossing arcs
 
     @abstractmethod
     def best(self, scores: Scores) -> Int[Array, " n"]:

@@ -25,9 +25,12 @@ from jax.custom_batching import sequential_vmap
 from jaxtyping import ArrayLike, Bool, Float, Int
 
 from arclab.decoders.base import Decoder, ExactDecoder, Scores, exact
+from arclab.decoders.climbing import Mst2
+from arclab.decoders.dual import Dual2, Dual3, Solution, certifying
 from arclab.decoders.eisner import Eisner1
 from arclab.decoders.grandparents import Eisner2g, Eisner3
 from arclab.decoders.lexicalised import Cky
+from arclab.decoders.mildly_crossing import Mh4
 from arclab.decoders.siblings import Eisner2
 from arclab.decoders.spanning import Mst
 from arclab.errors import ArclabError, require
@@ -75,6 +78,11 @@ def mst(arc: Arc, lengths: Lengths, *, allowed: Allowed = None, single_root: boo
     return best(Mst(single_root), arc, lengths, allowed=allowed)
 
 
+def mh4(arc: Arc, lengths: Lengths, *, allowed: Allowed = None, single_root: bool = True) -> Heads:
+    """The best mildly non-projective (MH4) tree, in O(n⁴) (Gómez-Rodríguez et al. 2018)."""
+    return best(Mh4(single_root), arc, lengths, allowed=allowed)
+
+
 def eisner2(
     arc: Arc,
     sibling: Triple,
@@ -116,6 +124,53 @@ def eisner3(
     return best(Eisner3(single_root), arc, lengths, allowed=allowed, stop=stop, **higher)
 
 
+def mst2(
+    arc: Arc,
+    sibling: Triple,
+    lengths: Lengths,
+    stop: Stop = None,
+    *,
+    allowed: Allowed = None,
+    single_root: bool = True,
+) -> Heads:
+    """The tree of `eisner2`, improved one head at a time (McDonald and Pereira 2006)."""
+    return best(Mst2(single_root), arc, lengths, allowed=allowed, sibling=sibling, stop=stop)
+
+
+def dual2(
+    arc: Arc,
+    sibling: Triple,
+    grandparent: Triple,
+    lengths: Lengths,
+    stop: Stop = None,
+    *,
+    allowed: Allowed = None,
+    single_root: bool = True,
+) -> Heads:
+    """A tree with siblings and grandparents, crossing arcs allowed (Koo et al. 2010).
+
+    `solve` also says whether it is the best.
+    """
+    higher = {"sibling": sibling, "grandparent": grandparent}
+    return best(Dual2(single_root), arc, lengths, allowed=allowed, stop=stop, **higher)
+
+
+def dual3(
+    arc: Arc,
+    sibling: Triple,
+    grandparent: Triple,
+    grandsibling: Float[ArrayLike, "batch n n n n"],
+    lengths: Lengths,
+    stop: Stop = None,
+    *,
+    allowed: Allowed = None,
+    single_root: bool = True,
+) -> Heads:
+    """The same, with grand-siblings."""
+    higher = {"sibling": sibling, "grandparent": grandparent, "grandsibling": grandsibling}
+    return best(Dual3(single_root), arc, lengths, allowed=allowed, stop=stop, **higher)
+
+
 def best(
     decoder: Decoder,
     arc: Arc,
@@ -126,6 +181,22 @@ def best(
 ) -> Heads:
     """The best tree under any decoder. Higher-order scores go by the names of their parts."""
     return _run(decoder, "best", (), arc, lengths, allowed, higher)
+
+
+def solve(
+    decoder: Dual2,
+    arc: Arc,
+    lengths: Lengths,
+    *,
+    allowed: Allowed = None,
+    **higher: ArrayLike | None,
+) -> Solution:
+    """The tree of a dual decoder, its score, a bound on all trees, and whether the two meet.
+
+    >>> solve(Dual2(), np.array([[[0, 1, 5], [0, 0, 1], [0, 3, 0]]]), [2]).certified.tolist()
+    [True]
+    """
+    return _run(certifying(decoder), "solve", (), arc, lengths, allowed, higher)
 
 
 def k_best(

@@ -9,16 +9,18 @@ from jax import Array
 from jaxtyping import Int
 
 from arclab.data.batches import Batch, Corpus, Example
-from arclab.decoders import Decoder, Eisner1, Scores
+from arclab.decoders import Decoder, Eisner1, Mh4, Scores
 from arclab.loops import one_kernel
 from arclab.runtime import in_32_bits
 
 
 def reachable_heads(decoder: Decoder, corpus: Corpus) -> Int[np.ndarray, " words"]:
     """For each sentence, the tree with the most gold arcs among those the decoder can build."""
-    if not decoder.projective:
+    if decoder.projective:
+        decoder = Eisner1(decoder.single_root)
+    elif not isinstance(decoder, Mh4):  # the others can build any tree
         return corpus.heads
-    return corpus.select(()).map(partial(_nearest_trees, Eisner1(decoder.single_root)))
+    return corpus.select(()).map(partial(_nearest_trees, decoder))
 
 
 @in_32_bits
@@ -29,6 +31,6 @@ def _nearest_trees(decoder: Decoder, batch: Batch) -> Int[Array, "batch n"]:
         h, gold = jnp.arange(len(example.heads))[:, None], example.heads
         # Among equals, a word that loses its head should move up to its grandparent.
         arc = (h == gold) + (h == gold[gold]) / (2 * len(gold))
-        return decoder.best(Scores(example.length, arc))
+        return decoder.for_size(len(gold), pruned=False).best(Scores(example.length, arc))
 
     return batch.map(nearest)

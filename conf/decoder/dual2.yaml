@@ -1,0 +1,3 @@
+_target_: arclab.decoders.Dual2
+single_root: true
+iterations: 500 # the most for one sentence; then the best tree so far must do

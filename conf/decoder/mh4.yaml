@@ -1,0 +1,2 @@
+_target_: arclab.decoders.Mh4
+single_root: true

@@ -1,0 +1,2 @@
+_target_: arclab.decoders.Mst2
+single_root: true
