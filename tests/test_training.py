@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 
 from arclab.data import read
-from arclab.data.trees import check_tree
-from arclab.decoders import Cky, Cube, Eisner1, Eisner2, Eisner2g, Eisner3, Mst
+from arclab.data.trees import check_tree, nonprojective_arcs
+from arclab.decoders import Cky, Cube, Dual3, Eisner1, Eisner2, Eisner2g, Eisner3, Mh4, Mst, Mst2
 from arclab.errors import ArclabError
 from arclab.evaluation import score
 from arclab.learners import Crf, Mira, Perceptron
@@ -33,6 +33,8 @@ def fit(sample, decoder=None, learner=None, scorer=None, **options):
         {"decoder": Eisner3()},
         pytest.param({"decoder": Cube()}, marks=slow),
         pytest.param({"decoder": Cky()}, marks=slow),
+        pytest.param({"decoder": Mh4()}, marks=slow),
+        pytest.param({"decoder": Mst2()}, marks=slow),
         pytest.param({"decoder": Eisner2g(), "learner": Crf()}, marks=slow),
         pytest.param({"decoder": Mst(), "learner": Crf(), "pruner": Pruning(True)}, marks=slow),
         pytest.param(
@@ -56,6 +58,35 @@ def test_components_learn_and_survive_saving(sample, components):
     assert score(sample.test, parsed).las > 70
     parser.save("model")
     assert parser.load("model").parse(sample.test) == parsed
+
+
+@slow
+def test_a_dual_decoder_reports_its_certificates(sample):
+    parser, facts = fit(sample, Dual3(iterations=5), Perceptron(epochs=3))
+    parser.save("model")
+    plain, marked = (
+        parser.parse(sample.dev),
+        parser.load("model").parse(sample.dev, certificate=True),
+    )
+    answers = [sentence.comment("certified") for sentence in marked]
+    assert set(answers) == {"yes", "no"}
+    assert facts["dev_certified"] == pytest.approx(100 * answers.count("yes") / len(answers))
+    assert 1 < facts["dev_iterations"] < 5
+    assert [s.other_lines for s in plain] == [s.other_lines for s in sample.dev]
+    assert [s.words for s in plain] == [s.words for s in marked]
+    assert score(sample.dev, plain).las > 70
+
+
+def test_lifting_lets_a_projective_decoder_learn_crossing_arcs(sample):
+    crossing = [s for s in sample.train if any(nonprojective_arcs(s.heads))]
+    components = {"decoder": Eisner1(), "scorer": Linear(), "learner": Mira()}
+    parser, facts = train(sample.train, crossing, pseudo_projective=True, **components)
+    parser.save("model")
+    assert (facts["unreachable_trees"], len(crossing) > 0) == (0, True)
+    parsed = parser.load("model").parse(crossing)
+    assert [(s.heads, s.labels) for s in parsed] == [(s.heads, s.labels) for s in crossing]
+    with pytest.raises(ArclabError, match="eisner1 gives no certificates"):
+        parser.parse(crossing, certificate=True)
 
 
 def test_the_seed_decides_the_model(sample):

@@ -18,6 +18,7 @@ from arclab.data.files import Format
 from arclab.data.sentence import FREE
 from arclab.decoders import Mst
 from arclab.decoders.base import MAX_K, Decoder, exact
+from arclab.decoders.dual import certifying
 from arclab.errors import require
 from arclab.runtime import cache_compilations
 from arclab.stages.base import Trained
@@ -33,6 +34,7 @@ logger = logging.getLogger(__name__)
 
 class Options(TypedDict, total=False):
     confidence: bool  # add each head's probability to MISC, as `HeadProb`
+    certificate: bool  # say in a `# certified` comment whether a dual decoder's tree is the best
     keep_heads: bool  # complete the tree around the heads that are not `_`
     threads: int | None  # by default, one for each core
 
@@ -100,6 +102,7 @@ class Parser:
         given: Input,
         k: int | None,
         confidence: bool = False,
+        certificate: bool = False,
         keep_heads: bool = False,
         threads: int | None = None,
     ) -> Iterator[list[Sentence]]:
@@ -108,6 +111,8 @@ class Parser:
             exact(self.parser.stage.decoder, "k-best trees")
         if confidence:
             exact(self.parser.stage.decoder, "confidence")
+        if certificate:
+            certifying(self.parser.stage.decoder)
         threads = streaming.cores() if threads is None else threads
         require(threads >= 1, "the number of threads", threads, "it should be 1 or more")
 
@@ -115,6 +120,8 @@ class Parser:
             chunk, corpus = self._prepare(chunk, keep_heads)
             if k is not None:
                 return self._ranked(chunk, corpus, k, confidence)
+            if certificate:
+                return [[tree] for tree in self._certified(chunk, corpus)]
             found = self.parser.predict(corpus)
             heads, labels = (found, None) if self.labeller else found
             return [[tree] for tree in self._finish(chunk, corpus, heads, confidence, labels)]
@@ -159,6 +166,13 @@ class Parser:
                     place = str(len(ranked) + 1)
                     ranked.append(tree.with_comments(rank=place, score=f"{score:.4f}"))
         return lists
+
+    def _certified(self, sentences: list[Sentence], corpus: Corpus) -> Iterator[Sentence]:
+        heads, certified, _ = self.parser.run(corpus, "certify")
+        trees = self._finish(sentences, corpus, heads, confidence=False)
+        for tree, found, flags in zip(trees, *map(corpus.split, (heads, certified)), strict=True):
+            holds = all(flags) and tree.heads == found  # a kept head may change the tree afterwards
+            yield tree.with_comments(certified="yes" if holds else "no")
 
     def _finish(
         self,

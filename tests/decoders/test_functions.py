@@ -54,6 +54,18 @@ def test_every_projective_decoder_agrees_on_first_order_scores():
     )
 
 
+@pytest.mark.slow
+def test_the_non_projective_decoders_agree_with_mst_on_first_order_scores():
+    arc, lengths, zeros = normal(2, 12, 12), [11, 8], np.zeros((2, 12, 12, 12))
+    expected = decoders.mst(arc, lengths).tolist()
+    assert decoders.dual2(arc, zeros, zeros, lengths).tolist() == expected
+    grandsibling = np.zeros((2, *[12] * 4))
+    assert decoders.dual3(arc, zeros, zeros, grandsibling, lengths).tolist() == expected
+    crossing = np.float32(np.arange(5)[:, None] == [[[-1, 2, 3, 0, 2]]])
+    assert decoders.mh4(crossing, [4]).tolist() == [[-1, 2, 3, 0, 2]]
+    assert decoders.mst2(crossing, zeros[:1, :5, :5, :5], [4]).tolist() == [[-1, 2, 3, 0, 2]]
+
+
 def test_spanning_tree_sums_equal_the_laplacian_determinant():
     arc = 3 * normal(1, 40, 40)
     weights = np.exp(arc[0].astype(float)) * (1 - np.eye(40))
@@ -84,6 +96,8 @@ def test_marginals_of_a_long_sentence_at_large_scores_pick_the_best_tree(decoder
             lambda: decoders.best(Mst(), normal(1, 4, 4), [3], stop=normal(1, 4, 4, 2)),
             "mst has arc",
         ),
+        (lambda: decoders.solve(Mst(), normal(1, 4, 4), [3]), "mst gives no certificates"),
+        (lambda: decoders.Dual2(iterations=0), "decoder.iterations"),
         (lambda: decoders.marginals(Cky(), normal(1, 4, 4), [3]), "choose from eisner1"),
         (
             lambda: jax.grad(lambda arc: decoders.marginals(Mst(), arc, [3])[1][0])(

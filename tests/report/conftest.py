@@ -36,10 +36,11 @@ def make_run():
         )
         labels = ["root", word, word, word, word]
         wrong = random.Random(job).sample(range(40), errors)
+        *start, last = more.get("heads", [0, 1, 2, 3, 4])
         trees = {
-            "gold": [words.with_tree([0, 1, 2, 3, 4], labels)] * 40,
+            "gold": [words.with_tree([*start, last], labels)] * 40,
             "predicted": [
-                words.with_tree([0, 1, 2, 3, 4 - (n in wrong)], labels) for n in range(40)
+                words.with_tree([*start, last - (n in wrong)], labels) for n in range(40)
             ],
         }
         tags = {

@@ -44,6 +44,18 @@ def test_csv_has_numbers_and_no_formulas(report):
     assert (baseline["baseline"], baseline["uas"], baseline["uas_p_holm"]) == ("True", "90", "")
 
 
+def test_recall_on_crossing_arcs_is_a_column_where_gold_has_any(report, make_run, report_of):
+    assert "Non-proj" not in tables.markdown(report)
+    # In each sentence, only the arc into the last word is non-projective.
+    runs = [make_run(f"seed={n}", n, treebank="Latin", heads=[3, 3, 0, 3, 2]) for n in (8, 12)]
+    report = report_of(*runs, make_run("seed=1"))
+    latin, toy, mean = csv.DictReader(tables.comma_separated(report).splitlines())
+    assert [row["nonprojective_recall"] for row in (latin, toy, mean)] == ["75", "", ""]
+    assert "| Exact | Non-proj. recall |" in tables.markdown(report)
+    assert "75.00 ± 7.07" in tables.terminal(report)
+    assert "(Latin, 40; Toy, 0)" in tables.markdown(report)
+
+
 def test_latex_keeps_names_as_text(report):
     text = tables.latex(report)
     assert r"\_key=\textless{}script\textgreater{}\$\textbackslash{}bad\{\$\textbar{}\&\%\#" in text

@@ -7,9 +7,10 @@ import jax
 import numpy as np
 import pytest
 
+from arclab.data import Sentence, Word
 from arclab.data.batches import Corpus
 from arclab.data.trees import nonprojective_arcs
-from arclab.decoders import Eisner1, Eisner2, Eisner3, Mst
+from arclab.decoders import Eisner1, Eisner2, Eisner3, Mh4, Mst
 from arclab.loops import one_kernel
 from arclab.scorers import Linear, sparse
 from arclab.scorers.parts import tree_parts
@@ -106,3 +107,12 @@ def test_a_crossing_arc_is_lifted_and_other_trees_are_left_alone(sample):
         crossing = sum(nonprojective_arcs(sentence.heads))
         assert not any(nonprojective_arcs(target))
         assert min(crossing, 1) <= changed <= crossing
+
+
+def test_mh4_learns_the_nearest_tree_of_its_class():
+    trees = [[2, 3, 0, 2], [0, 3, 1, 1, 2]]
+    words = [Word(str(m), "w") for m in range(1, 6)]
+    corpus = Corpus.of([Sentence(words[: len(tree)], []) for tree in trees], ["form"])
+    corpus = replace(corpus, heads=np.int32(np.concatenate(trees)))
+    changed = corpus.split(reachable_heads(Mh4(), corpus) != corpus.heads)
+    assert list(map(sum, changed)) == [0, 1]

@@ -22,6 +22,9 @@ def add_arguments(parser: ArgumentParser) -> None:
         "--confidence", action="store_true", help="write each head's probability in MISC"
     )
     parser.add_argument(
+        "--certificate", action="store_true", help="dual2, dual3: say if each tree is proved best"
+    )
+    parser.add_argument(
         "--keep-heads", action="store_true", help="keep each HEAD that is not _, and its DEPREL"
     )
     parser.add_argument("--threads", type=int, metavar="N", help="default: one for each core")
@@ -29,5 +32,5 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def main(args: Namespace) -> None:
     parser = arclab.load(args.model)
-    names = ("format", "k_best", "confidence", "keep_heads", "threads")
+    names = ("format", "k_best", "confidence", "certificate", "keep_heads", "threads")
     parser.parse_file(args.input, args.output, **{name: getattr(args, name) for name in names})

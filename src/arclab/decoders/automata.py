@@ -116,7 +116,7 @@ class Automata:
         """A tabulated score: under g or, without one, under each head."""
         if part not in self.tables:
             return 0.0
-        rest = {"sibling": (j, 0), "grandparent": (0, *g), "grandsibling": (j, *g)}[part]
+        rest = (j, 0) if part == "sibling" else (0 if part == "grandparent" else j, *g)
         return at(self.tables[part], *self._arc(side, i), *rest)
 
     def _tabulate(self, part: str) -> Float[Array, "n heads j g"]:

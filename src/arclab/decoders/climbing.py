@@ -37,7 +37,8 @@ class Mst2(Decoder):
                 return put(heads, m, value=h), moved | (h != at(heads, m))
 
             heads, _, sweeps = state
-            return *lax.fori_loop(1, scores.length + 1, move, (heads, False)), sweeps + 1
+            heads, moved = lax.fori_loop(1, scores.length + 1, move, (heads, jnp.bool_(False)))
+            return heads, moved, sweeps + 1
 
         start = (heads, at(heads, 1) != NO_HEAD, jnp.int32(0))
         return lax.while_loop(lambda s: s[1] & (s[2] < MAX_SWEEPS), sweep, start)[0]

@@ -77,7 +77,8 @@ class Dual2(Decoder):
 
         everything, progress = relaxation.start()
         branches = jax.tree.map(lambda field: lax.broadcast(field, (most,)), everything)
-        branches, count, progress = lax.while_loop(is_open, explore, (branches, 1, progress))
+        start = (branches, jnp.int32(1), progress)
+        branches, count, progress = lax.while_loop(is_open, explore, start)
         bound = jnp.maximum(highest(branches, count)[1], progress.score)
         certified = (bound <= progress.to_beat) & (progress.score > -jnp.inf)
         return Solution(progress.heads, progress.score, bound, certified, progress.iterations)

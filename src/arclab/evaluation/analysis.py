@@ -78,6 +78,16 @@ class Gold:
             exact=float(100 * np.mean(self.errors(prediction, "las") == 0)),
         )
 
+    @cached_property
+    def crossing(self) -> Bool[np.ndarray, " words"]:
+        """The words that count, and whose gold arcs are non-projective."""
+        crossing = np.concatenate([nonprojective_arcs(each.heads) for each in self.sentences])
+        return crossing & self._counted
+
+    def crossing_recall(self, prediction: Prediction) -> float:
+        """The percentage of those words that get the right head."""
+        return float(100 * (1 - prediction.wrong["uas"][self.crossing].mean()))
+
     def predicted_tree(self, prediction: Prediction, sentence: int) -> Sentence:
         words = slice(self._starts[sentence], self._starts[sentence] + self._lengths[sentence])
         return self.sentences[sentence].with_tree(prediction.heads[words], prediction.labels[words])
@@ -89,7 +99,7 @@ class Gold:
         is_root = self._heads == 0
         distances = np.where(is_root, 0, abs(self._heads - numbers))
         lengths = np.repeat(self._lengths, self._lengths)
-        crossing = np.concatenate([nonprojective_arcs(each.heads) for each in self.sentences])
+        crossing = self.crossing
         names, counts = np.unique(self._relations[self._counted], return_counts=True)
         common = names[np.argsort(-counts, kind="stable")[:COMMON_RELATIONS]]
         relations = {name: self._relations == name for name in common}

@@ -7,24 +7,28 @@ from arclab.report.ablation import LeftOut, Report
 from arclab.report.rows import METRICS, Row, Spread
 
 SINGLE_SEED = "†"
-SCORE_HEADINGS = ["Seeds", "UAS", "LAS", "Exact"]
 REDUCTION_HEADINGS = ["UAS errors removed (%)", "p", "LAS errors removed (%)", "p"]
 COST_HEADINGS = ["Train (s)", "Words/s"]
 
 
 def headings(report: Report) -> list[str]:
     compared = any(row.reductions for row in report.rows)
-    return ["Setting", *SCORE_HEADINGS, *REDUCTION_HEADINGS * compared, *COST_HEADINGS]
+    return ["Setting", *score_headings(report), *REDUCTION_HEADINGS * compared, *COST_HEADINGS]
 
 
 def cells(report: Report, row: Row) -> list[str]:
     """A row's text under `headings(report)`."""
     compared = any(row.reductions for row in report.rows)
-    return [row.name, *score_cells(row), *reduction_cells(row) * compared, *cost_cells(row)]
+    return [row.name, *score_cells(report, row), *reduction_cells(row) * compared, *cost_cells(row)]
 
 
-def score_cells(row: Row) -> list[str]:
-    return [f"{row.seeds}{SINGLE_SEED * (row.seeds == 1)}", *map(_spread, row.scores.values())]
+def score_headings(report: Report) -> list[str]:
+    return ["Seeds", "UAS", "LAS", "Exact", *["Non-proj. recall"] * _has_crossing_arcs(report)]
+
+
+def score_cells(report: Report, row: Row) -> list[str]:
+    spreads = [*row.scores.values(), *[row.crossing_recall] * _has_crossing_arcs(report)]
+    return [f"{row.seeds}{SINGLE_SEED * (row.seeds == 1)}", *map(_spread, spreads)]
 
 
 def reduction_cells(row: Row) -> list[str]:
@@ -59,6 +63,9 @@ def notes(report: Report) -> list[str]:
         "mean ± standard deviation over seeds. Exact: sentences with all heads and labels right. "
         "Time and speed are medians."
     ]
+    if _has_crossing_arcs(report):
+        arcs = "; ".join(f"{each.name}, {each.gold.crossing.sum():,}" for each in report.treebanks)
+        lines.append(f"Non-proj. recall: the share found of gold's non-projective arcs ({arcs}).")
     if comparisons := max(sum(m in row.reductions for row in report.rows) for m in METRICS):
         correction = f", and only p is Holm-corrected for the {comparisons} comparisons" * (
             comparisons > 1
@@ -82,6 +89,12 @@ def describe(left_out: LeftOut) -> str:
     return f"{overrides or record.name} (run {record.id}): {' '.join(reason.split())}"
 
 
-def _spread(spread: Spread) -> str:
+def _has_crossing_arcs(report: Report) -> bool:
+    return any(each.gold.crossing.any() for each in report.treebanks)
+
+
+def _spread(spread: Spread | None) -> str:
+    if spread is None:
+        return "n/a"
     deviation = "" if spread.deviation is None else f" ± {spread.deviation:.2f}"
     return f"{spread.mean:.2f}{deviation}"

@@ -39,6 +39,7 @@ class Row:
     reductions: dict[str, Reduction] = field(default_factory=dict)  # by metric
     p_values: dict[str, float] = field(default_factory=dict)  # corrected, by metric
     single_seed: bool = False  # on either side of its comparison
+    crossing_recall: Spread | None = None  # if gold has non-projective arcs
 
     @property
     def predictions(self) -> list[Prediction]:
@@ -47,13 +48,13 @@ class Row:
 
 def pooled_row(name: str, is_baseline: bool, runs: dict[int, MarkedRun], gold: Gold) -> Row:
     scores = np.array([gold.scores(run.prediction) for run in runs.values()])
-    spreads = {
-        metric: Spread(float(values.mean()), float(values.std(ddof=1)) if len(runs) > 1 else None)
-        for metric, values in zip(Scores._fields, scores.T, strict=True)
-    }
+    spreads = dict(zip(Scores._fields, map(_spread, scores.T), strict=True))
     # The median, since the first job that needs some code also pays for compiling it.
     costs = _costs([run.record.metrics for run in runs.values()], median)
-    return Row(name, is_baseline, len(runs), spreads, costs, runs, single_seed=len(runs) == 1)
+    row = Row(name, is_baseline, len(runs), spreads, costs, runs, single_seed=len(runs) == 1)
+    if gold.crossing.any():
+        row.crossing_recall = _spread(np.array(list(map(gold.crossing_recall, row.predictions))))
+    return row
 
 
 def compare_with_baseline(row: Row, baseline: Row, gold: Gold) -> None:
@@ -69,6 +70,7 @@ def compare_with_baseline(row: Row, baseline: Row, gold: Gold) -> None:
 
 def mean_row(rows: Sequence[Row]) -> Row:
     """One setting's mean over treebanks, each with the same weight."""
+    recalls = [row.crossing_recall for row in rows if row.crossing_recall]
     return Row(
         rows[0].name,
         rows[0].is_baseline,
@@ -81,6 +83,7 @@ def mean_row(rows: Sequence[Row]) -> Row:
             if all(metric in row.reductions for row in rows)
         },
         single_seed=any(row.single_seed for row in rows),
+        crossing_recall=_mean_spread(recalls) if len(recalls) == len(rows) else None,
     )
 
 
@@ -101,6 +104,10 @@ def _costs(
         for cost in COSTS
         if all(cost in each for each in logged)
     }
+
+
+def _spread(values: np.ndarray) -> Spread:
+    return Spread(float(values.mean()), float(values.std(ddof=1)) if len(values) > 1 else None)
 
 
 def _mean_spread(spreads: Sequence[Spread]) -> Spread:

@@ -24,8 +24,11 @@ def terminal(report: Report) -> str:
     """Scores and reductions go one above the other, to fit a terminal's width."""
     blocks = [[report.title]]
     for name, rows in report.sections:
-        scores = [[row.name, *cells.score_cells(row), *cells.cost_cells(row)] for row in rows]
-        blocks.append(_aligned([[name, *cells.SCORE_HEADINGS, *cells.COST_HEADINGS], *scores]))
+        scores = [
+            [row.name, *cells.score_cells(report, row), *cells.cost_cells(row)] for row in rows
+        ]
+        headings = [name, *cells.score_headings(report), *cells.COST_HEADINGS]
+        blocks.append(_aligned([headings, *scores]))
         if compared := [[row.name, *cells.reduction_cells(row)] for row in rows if row.reductions]:
             blocks.append(_aligned([[f"vs {rows[0].name}", *cells.REDUCTION_HEADINGS], *compared]))
     blocks.append([line for note in cells.notes(report) for line in textwrap.wrap(note, 100)])
@@ -115,6 +118,8 @@ def _fields(row: Row) -> dict[str, object]:
             values = (found.value, *found.interval, found.p_value, row.p_values[metric])
             numbers.update(zip(names, values, strict=True))
     numbers |= {cost: row.costs.get(cost) for cost in COSTS}
+    recall, deviation = row.crossing_recall or (None, None)
+    numbers |= {"nonprojective_recall": recall, "nonprojective_recall_sd": deviation}
     return {
         "setting": _spreadsheet_text(row.name),
         "baseline": row.is_baseline,

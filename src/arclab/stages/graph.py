@@ -8,10 +8,11 @@ from typing import Any, Protocol
 
 import jax.numpy as jnp
 from jax import Array, lax
-from jaxtyping import Float, Int
+from jaxtyping import Bool, Float, Int
 
 from arclab.data.batches import Example
 from arclab.decoders.base import NO_HEAD, Decoder, ExactDecoder, Parts, Scores, exact
+from arclab.decoders.dual import certifying
 from arclab.loops import Index, at, tabulate
 from arclab.scorers.features import SentenceFeatures
 from arclab.scorers.parts import tree_parts
@@ -56,6 +57,16 @@ class TreeStage(LinearStage):
 
     def predict(self, weights: Weights, example: Example) -> Int[Array, " n"]:
         return self._decoder(example).best(self.scores(weights, example))
+
+    def certify(
+        self, weights: Weights, example: Example
+    ) -> tuple[Int[Array, " n"], Bool[Array, " n"], Int[Array, " n"]]:
+        """The heads and, beside each, whether the tree is certified and the iterations it took."""
+        decoder, each = self._decoder(example), partial(jnp.full, len(example.heads))
+        if decoder != self.decoder:  # a cheaper one leaves parts out, so it proves nothing
+            return self.predict(weights, example), each(False), each(0)
+        solution = certifying(decoder).solve(self.scores(weights, example))
+        return solution.heads, each(solution.certified), each(solution.iterations)
 
     def k_best(
         self, weights: Weights, example: Example, k: int

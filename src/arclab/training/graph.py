@@ -4,10 +4,11 @@ import logging
 from dataclasses import dataclass, replace
 
 import numpy as np
+from jaxtyping import Int
 
 from arclab import calibration
 from arclab.data.batches import Corpus
-from arclab.decoders import Decoder, ExactDecoder
+from arclab.decoders import Decoder, Dual2, ExactDecoder
 from arclab.errors import require
 from arclab.learners import Crf, OnlineLearner
 from arclab.parser import Parser, note_cheaper_decoder
@@ -52,7 +53,7 @@ class LinearGraph(Recipe):
             "parser", stages.parser, self.learner, targets, lambda p: judge(p.predict(dev))
         )
 
-        heads = parser.predict(dev)
+        heads = parse_dev(trainer, parser, dev)
         if self.scorer.joint_labels:
             labeller = Trained(stages.labeller, parser.weights)
         else:  # it learns on gold trees, and is judged on the parser's
@@ -77,6 +78,22 @@ def in_reach(trainer: Trainer, decoder: Decoder, gold: Corpus) -> Corpus:
             *(decoder.name, unreachable, len(gold.lengths)),
         )
     return targets
+
+
+def parse_dev(trainer: Trainer, parser: Trained, dev: Corpus) -> Int[np.ndarray, " words"]:
+    """Dev's heads. A dual decoder also reports on its certificates."""
+    if not isinstance(parser.stage.decoder, Dual2):
+        return parser.predict(dev)
+    heads, certified, iterations = parser.run(dev, "certify")
+    last_words = np.cumsum(dev.lengths) - 1
+    trainer.facts["dev_certified"] = 100 * float(certified[last_words].mean())
+    trainer.facts["dev_iterations"] = float(iterations[last_words].mean())
+    logger.info(
+        "%(dev_certified).1f%% of dev's trees are certified optimal,"
+        " after %(dev_iterations).1f iterations on average.",
+        trainer.facts,
+    )
+    return heads
 
 
 def fit_pruner(

@@ -1,0 +1,5 @@
+# @package _global_
+defaults:
+  - override /decoder: eisner1
+
+pseudo_projective: true
