@@ -105,9 +105,8 @@ class Network(eqx.Module):
         x, hidden = first_layer + self.bias, []
         for i, layer in enumerate(self.layers):
             hidden.append(ACTIVATIONS[self.activation](x))
-            x = layer(
-                dropout(hidden[-1], rate, None if key is None else jax.random.fold_in(key, i))
-            )
+            x = dropout(hidden[-1], rate, None if key is None else jax.random.fold_in(key, i))
+            x = x @ layer.weight.T + layer.bias  # under vmap, layer(x) would transpose the batch
         return hidden, jax.nn.log_softmax(jnp.where(legal, x, -jnp.inf))
 
 
