@@ -6,6 +6,7 @@ defaults:
 _target_: arclab.learners.NeuralPerceptron
 perceptron:
   _target_: arclab.learners.Perceptron
-  epochs: 5
+  epochs: 2
   average: true
-  augment: 0.0
+  rate: 0.003
+  augment: 5.0

@@ -87,7 +87,7 @@ class Neural(Learner):
 class NeuralPerceptron(Neural):
     """A network, which is then frozen and feeds a linear model (Weiss et al. 2015)."""
 
-    perceptron: OnlineLearner = field(default_factory=lambda: Perceptron(epochs=5))
+    perceptron: OnlineLearner = field(default=Perceptron(epochs=2, rate=0.003, augment=5.0))
 
     @property
     def first_stage(self) -> Neural:

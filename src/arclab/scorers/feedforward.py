@@ -16,22 +16,23 @@ from arclab.scorers.embeddings import Embeddings, Lexicon, dropout, row_sum
 from arclab.transitions.configuration import CHILDREN, FOCUS, Configuration
 
 Activation = Literal["relu", "cube"]
-Layer = Literal["h1", "h2", "p"]  # the first hidden layer, the last, and the softmax
+# The first hidden layer, the last, the softmax, and the log-probability of the step taken.
+Layer = Literal["h1", "h2", "p", "log_p"]
 ACTIVATIONS = {"relu": jax.nn.relu, "cube": lambda x: x**3}
 
 
 @dataclass(frozen=True, kw_only=True)
 class FeedForward(Scorer):
-    word_width: int = 48
+    word_width: int = 32
     tag_width: int = 32
     label_width: int = 16
-    hidden: tuple[int, ...] = (192, 128)
+    hidden: tuple[int, ...] = (128, 128)
     activation: Activation = "relu"
     dropout: float = 0.2
     input_dropout: float = 0.2
     word_dropout: float = 0.25
     vectors: str | None = None  # a text file of word2vec or GloVe
-    phi: tuple[Layer, ...] = ("h1", "h2", "p")  # what feeds a structured perceptron
+    phi: tuple[Layer, ...] = ("h1", "h2", "p", "log_p")  # what feeds a structured perceptron
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -46,7 +47,7 @@ class FeedForward(Scorer):
         valid = f"choose from {', '.join(ACTIVATIONS)}"
         require(self.activation in ACTIVATIONS, "scorer.activation", self.activation, valid)
         fits = bool(self.phi) and set(self.phi) <= set(get_args(Layer))
-        require(fits, "scorer.phi", list(self.phi), "list some of h1, h2 and p")
+        require(fits, "scorer.phi", list(self.phi), "list some of h1, h2, p and log_p")
 
 
 def view(c: Configuration) -> Int[Array, " 32"]:
@@ -59,8 +60,8 @@ class Network(eqx.Module):
     embeddings: Embeddings
     labels: Float[Array, "labels width"]
     # The first layer, with a block for each word and each label in a view.
-    word_weight: Float[Array, "20 width hidden"]
-    label_weight: Float[Array, "12 width hidden"]
+    word_weight: Float[Array, "width 20 hidden"]
+    label_weight: Float[Array, "width 12 hidden"]
     bias: Float[Array, " hidden"]
     layers: list[eqx.nn.Linear]  # the last gives a score for each transition
     activation: Activation = eqx.field(static=True)
@@ -71,8 +72,8 @@ class Network(eqx.Module):
         keys = iter(jax.random.split(key, 4 + len(scorer.hidden)))
         self.embeddings = Embeddings(lexicon, scorer.word_width, scorer.tag_width, next(keys))
         self.labels = 0.2 * jax.random.normal(next(keys), (labels + 1, scorer.label_width))
-        blocks = (len(FOCUS), self.embeddings.width), (len(CHILDREN), scorer.label_width)
-        scale = sum(count * width for count, width in blocks) ** -0.5
+        blocks = (self.embeddings.width, len(FOCUS)), (scorer.label_width, len(CHILDREN))
+        scale = sum(count * width for width, count in blocks) ** -0.5
         self.word_weight, self.label_weight = (
             scale * jax.random.normal(next(keys), (*block, scorer.hidden[0])) for block in blocks
         )
@@ -84,14 +85,14 @@ class Network(eqx.Module):
     def first_layer(
         self, words: Float[Array, "20 width"], labels: Int[Array, " 12"]
     ) -> Float[Array, " hidden"]:
-        from_labels = jnp.tensordot(self.labels[labels], self.label_weight, 2)
-        return jnp.tensordot(words, self.word_weight, 2) + from_labels
+        from_labels = jnp.einsum("pw,wph->h", self.labels[labels], self.label_weight)
+        return jnp.einsum("pw,wph->h", words, self.word_weight) + from_labels
 
     def products(self, words: Float[Array, "n width"]) -> "Products":
         """The first layer's product with each word and label, in each place that it may take."""
         return Products(
-            jnp.einsum("nw,pwh->nph", words, self.word_weight),
-            jnp.einsum("lw,pwh->lph", self.labels, self.label_weight),
+            jnp.einsum("nw,wph->nph", words, self.word_weight),
+            jnp.einsum("lw,wph->lph", self.labels, self.label_weight),
         )
 
     def __call__(

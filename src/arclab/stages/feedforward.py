@@ -12,6 +12,7 @@ from jax import Array
 from jaxtyping import Bool, Float, Int, UInt32
 
 from arclab.data.batches import ROOT, Batch, Corpus, Example
+from arclab.loops import at
 from arclab.runtime import in_32_bits
 from arclab.scorers.embeddings import Lexicon, dropout
 from arclab.scorers.feedforward import FeedForward, Layer, Network, view
@@ -124,7 +125,11 @@ class FeedForwardStage(TransitionStage, NetworkStage):
 
 @dataclass(frozen=True, kw_only=True)
 class LayersStage(StructuredStage):
-    """A step scores v[transition] · φ, where φ joins some layers of a frozen network."""
+    """A step scores v[transition] · φ, where φ joins some layers of a frozen network.
+
+    With `log_p`, the network's own score is one more feature. Its weight, the last, starts at 1,
+    so that learning starts from the network's beam search and not from nothing.
+    """
 
     frozen: Trained[FeedForwardStage] = field(compare=False, repr=False)
     phi: tuple[Layer, ...]
@@ -136,27 +141,39 @@ class LayersStage(StructuredStage):
         return self.frozen.stage.attributes
 
     @property
-    def size(self) -> int:
+    def widths(self) -> list[int]:
         hidden, count = self.frozen.stage.settings.hidden, self.transitions.shape[1]
-        widths = {"h1": hidden[0], "h2": hidden[-1], "p": count}
-        return count * sum(widths[layer] for layer in self.phi)
+        return [{"h1": hidden[0], "h2": hidden[-1], "p": count}.get(name, 0) for name in self.phi]
+
+    @property
+    def size(self) -> int:
+        return self.transitions.shape[1] * sum(self.widths) + 1
+
+    def initial(self, seed: int) -> Weights:
+        return super().initial(seed).at[-1].set(1)
 
     def encode(self, corpus: Corpus) -> Corpus:
         return self.frozen.stage.encode(corpus)
 
     def scorer(self, weights: Weights, example: Example) -> Score:
         layers = self.frozen.stage.layers(self.frozen.weights, example)
+        v, trust = weights[:-1].reshape(-1, self.transitions.shape[1]), weights[-1]
+        blocks = jnp.split(v, np.cumsum(self.widths)[:-1])  # joining the layers would be slower
 
         def score(c: Configuration, legal: Array) -> tuple[Array, Array]:
             hidden, log_p = layers(c, legal)
-            by_name = {"h1": hidden[0], "h2": hidden[-1], "p": jnp.exp(log_p)}
-            phi = jnp.concatenate([by_name[layer] for layer in self.phi])
-            return weights.reshape(len(legal), -1) @ phi, phi
+            by_name = {"h1": hidden[0], "h2": hidden[-1], "p": jnp.exp(log_p), "log_p": log_p[:0]}
+            phi = [by_name[layer] for layer in self.phi]
+            own = jnp.where(legal & ("log_p" in self.phi), log_p, 0)
+            return sum(map(jnp.dot, phi, blocks), trust * own), jnp.concatenate([*phi, own])
 
         return score
 
     def entries(self, features: Array, transition: Array) -> tuple[Array, Array]:
-        return jnp.uint32(transition * len(features) + jnp.arange(len(features))), features
+        count = self.transitions.shape[1]
+        phi, own = features[:-count], features[-count:]
+        indices = jnp.append(jnp.arange(len(phi)) * count + transition, self.size - 1)
+        return jnp.uint32(indices), jnp.append(phi, at(own, transition))
 
 
 @in_32_bits
