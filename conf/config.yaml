@@ -5,6 +5,7 @@ defaults:
   - learner: mira
   - tags: gold
   - _self_
+  - system: null # a whole parser: a decoder, a scorer and a learner
   - experiment: null # a file of overrides from experiments/
 
 seed: 1

@@ -1,4 +1,4 @@
 _target_: arclab.transitions.ArcSwap
 single_root: true
 beam: 8 # 1 is greedy
-update: early # or max_violation: the prefixes from which a structured learner learns
+update: null # early (the default for neural_perceptron) or max_violation (for the linear scorer)

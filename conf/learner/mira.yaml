@@ -2,6 +2,6 @@ _target_: arclab.learners.Mira
 epochs: 10
 average: true
 loss: hamming # or no_punctuation
-augment: 1.0 # the search adds this multiple of a tree's loss to its score
+augment: null # the multiple of a tree's loss that the search adds to its score: 1, or 0 in a beam
 k: 1 # the rival trees in each update
 max_step: 1.0 # C, the bound on a step size

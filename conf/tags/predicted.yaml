@@ -3,4 +3,5 @@ _target_: arclab.training.PredictedTags
 folds: 5 # for jackknifing
 learner:
   _target_: arclab.learners.Mira
-  epochs: 6
+  epochs: 8
+  average: false

@@ -14,12 +14,12 @@ from typing import Any
 from arclab.tracking.keys import BOOKKEEPING, LOCATIONS
 
 PACKAGE = Path(__file__).parents[1]
-GROUPS = ("data", "decoder", "scorer", "learner", "tags")
+GROUPS = ("data", "decoder", "scorer", "learner", "tags", "system")
 
 
 def parameters(config: Mapping[str, Any], choices: Mapping[str, str]) -> dict[str, str]:
     """The config under dotted keys, and the option chosen in each group."""
-    return dict(_flatten(config)) | {group: str(choices.get(group)) for group in GROUPS}
+    return dict(_flatten(config)) | {g: str(choices[g]) for g in GROUPS if choices.get(g)}
 
 
 def fingerprint(params: Mapping[str, str], data_hashes: Mapping[str, str]) -> str:

@@ -30,7 +30,7 @@ class Crf(OnlineLearner):
         exact(decoder, "marginals for learner=crf")
 
     def search(self, stage: LinearStage, weights: Weights, example: Example) -> Outcome:
-        return stage.expectation(weights, example, self.augment)
+        return stage.expectation(weights, example, self.margin)
 
     def step_sizes(
         self, gram: Float[Array, "k k"], margins: Float[Array, " k"], losses: Float[Array, " k"]

@@ -22,7 +22,7 @@ MAX_SWEEPS, TOLERANCE = 500, 1e-4  # of Hildreth's method; the tolerance is on a
 class Mira(OnlineLearner):
     """The smallest change to the weights that puts the target ahead of each rival by its loss."""
 
-    augment: float = 1.0
+    augment: float | None = None
     k: int = 1
     max_step: float = 1.0  # the papers' C
 
@@ -40,7 +40,7 @@ class Mira(OnlineLearner):
             exact(decoder, f"k-best trees for learner.k={self.k}")
 
     def search(self, stage: LinearStage, weights: Weights, example: Example) -> Outcome:
-        return stage.rivals(weights, example, self.k, self.augment)
+        return stage.rivals(weights, example, self.k, self.margin)
 
     def step_sizes(
         self, gram: Float[Array, "k k"], margins: Float[Array, " k"], losses: Float[Array, " k"]

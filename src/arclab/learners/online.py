@@ -39,19 +39,24 @@ class OnlineLearner(Learner):
     """After each sentence, add a multiple of each Δf = f(target) - f(rival) to the weights."""
 
     epochs: int = 10
-    augment: float = 0.0  # the search adds this multiple of an output's loss to its score
+    augment: float | None = 0.0  # the search adds this multiple of an output's loss to its score
 
     def __post_init__(self) -> None:
         super().__post_init__()
         require(
-            0 <= self.augment <= 1e4,
+            0 <= self.margin <= 1e4,
             "learner.augment",
             self.augment,
             "it should be from 0 to 10000",
         )
 
+    @property
+    def margin(self) -> float:
+        """`augment`, which is 1 where neither the user nor a recipe has chosen it."""
+        return 1.0 if self.augment is None else self.augment
+
     def search(self, stage: LinearStage, weights: Weights, example: Example) -> Outcome:
-        return stage.rivals(weights, example, 1, self.augment)
+        return stage.rivals(weights, example, 1, self.margin)
 
     @abstractmethod
     def step_sizes(

@@ -38,7 +38,7 @@ class PredictedTags(Tags):
     """
 
     folds: int = 5
-    learner: OnlineLearner = field(default_factory=lambda: Mira(epochs=6))
+    learner: OnlineLearner = field(default=Mira(epochs=8, average=False))
 
     def __post_init__(self) -> None:
         require(2 <= self.folds <= 100, "tags.folds", self.folds, "it should be from 2 to 100")

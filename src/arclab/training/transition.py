@@ -69,8 +69,12 @@ class LinearTransition(_TransitionRecipe):
             self.scorer.templates(["transition"]), present, "transition"
         )
         labels, gold, judge = self.prepare(trainer, features.attributes)
-        stage = TemplateTransitionStage(features, decoder=self.decoder, labels=labels)
-        return Parser(trainer.fit("parser", stage, self.learner, gold, judge))
+        # From zero weights, early update takes many epochs to reach the ends of sentences, and a
+        # loss-augmented beam fills with one arc under many labels.
+        decoder = replace(self.decoder, update=self.decoder.update or "max_violation")
+        learner = replace(self.learner, augment=self.learner.augment or 0.0)
+        stage = TemplateTransitionStage(features, decoder=decoder, labels=labels)
+        return Parser(trainer.fit("parser", stage, learner, gold, judge))
 
 
 @dataclass(frozen=True)
@@ -82,7 +86,7 @@ class NeuralTransition(_TransitionRecipe):
         labels, gold, judge = self.prepare(trainer, lexicon.attributes)
         # The network learns and is judged without the beam, so all later stages can share it.
         greedy = FeedForwardStage(
-            decoder=replace(self.decoder, beam=1, update="early"),
+            decoder=replace(self.decoder, beam=1, update=None),
             labels=labels,
             settings=replace(self.scorer, vectors=None, phi=FeedForward.phi),
             lexicon=lexicon,

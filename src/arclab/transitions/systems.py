@@ -19,7 +19,7 @@ Update = Literal["early", "max_violation"]
 class TransitionSystem(Named):
     single_root: bool = True
     beam: int = 8  # 1 is greedy
-    update: Update = "early"  # the prefixes from which a structured learner learns
+    update: Update | None = None  # the prefixes to learn from; by default, the recipe chooses
 
     swaps_per_word: ClassVar[int] = 0
 
@@ -27,7 +27,7 @@ class TransitionSystem(Named):
         valid = f"it should be from 1 to {MAX_BEAM}"
         require(1 <= self.beam <= MAX_BEAM, "decoder.beam", self.beam, valid)
         valid = f"choose from {', '.join(get_args(Update))}"
-        require(self.update in get_args(Update), "decoder.update", self.update, valid)
+        require(self.update in (None, *get_args(Update)), "decoder.update", self.update, valid)
 
     @property
     def projective(self) -> bool:

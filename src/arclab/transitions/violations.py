@@ -46,7 +46,7 @@ class _State(NamedTuple):
 def prefixes(search: Search, example: Example, k: int, augment: float) -> Prefixes:
     """The k best prefixes in the beam, ranked by their scores plus `augment` times their losses."""
     width, oracle = search.system.beam, example.derivation[1:].ravel()
-    is_early = search.system.update == "early"
+    is_early = search.system.update != "max_violation"
 
     def step(s: _State) -> _State:
         totals, features = search.successors(s.beam)
