@@ -6,7 +6,7 @@ tag_width: 32
 label_width: 16
 hidden: [128, 128]
 activation: relu # or cube
-dropout: 0.2 # of the hidden layers
-input_dropout: 0.2 # of the embeddings
-word_dropout: 0.25 # how often a word is made unknown
+dropout: 0.1 # of the hidden layers
+input_dropout: 0.3 # of the embeddings
+word_dropout: 0.4 # how often a word is made unknown
 phi: [h1, h2, p, log_p] # what feeds learner=neural_perceptron

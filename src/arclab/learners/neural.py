@@ -36,10 +36,10 @@ class Neural(Learner):
     """By default, for as many epochs as suit the network and the treebank."""
 
     optimiser: Optimiser = "adam"
-    rate: float = 0.004  # at its peak; it then falls to 0 at the last step
+    rate: float = 0.006  # at its peak; it then falls to 0 at the last step
     momentum: float = 0.9
-    weight_decay: float = 0.05  # of the layers' matrices, in proportion to the rate
-    batch_words: int = 256
+    weight_decay: float = 0.1  # of the layers' matrices, in proportion to the rate
+    batch_words: int = 448
 
     def __post_init__(self) -> None:
         super().__post_init__()

@@ -28,9 +28,9 @@ class FeedForward(Scorer):
     label_width: int = 16
     hidden: tuple[int, ...] = (128, 128)
     activation: Activation = "relu"
-    dropout: float = 0.2
-    input_dropout: float = 0.2
-    word_dropout: float = 0.25
+    dropout: float = 0.1
+    input_dropout: float = 0.3
+    word_dropout: float = 0.4
     vectors: str | None = None  # a text file of word2vec or GloVe
     phi: tuple[Layer, ...] = ("h1", "h2", "p", "log_p")  # what feeds a structured perceptron
 
