@@ -2,11 +2,13 @@
 
 import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from arclab.errors import ArclabError
+
+DRAFTS = ".arclab-"  # how the names of the folders for unfinished writing begin
 
 
 @contextmanager
@@ -18,13 +20,15 @@ def replacing(path: Path) -> Iterator[Path]:
             return
         target = path.resolve()
         target.parent.mkdir(parents=True, exist_ok=True)
-        with TemporaryDirectory(dir=target.parent, prefix=".arclab-") as folder:
+        with TemporaryDirectory(dir=target.parent, prefix=DRAFTS) as folder, ExitStack() as undo:
             draft = Path(folder, target.name)
             yield draft
             if target.is_file():
                 shutil.copymode(target, draft)
             elif target.is_dir() and draft.is_dir():  # a folder cannot be renamed over another
-                target.rename(Path(folder, f"{target.name}.old"))
+                old = Path(folder, f"{target.name}.old")
+                undo.callback(lambda: target.exists() or old.rename(target))
+                target.rename(old)
             draft.replace(target)
     except OSError as error:
         raise ArclabError(f"{path}: cannot write it: {error.strerror or error}") from error

@@ -1,6 +1,7 @@
 """The `arclab` command."""
 
 import atexit
+import errno
 import gc
 import os
 import signal
@@ -34,9 +35,17 @@ def main(argv: Sequence[str] | None = None) -> int:
         print(f"arclab: {error}", file=sys.stderr)
         return 1
     except BrokenPipeError:
-        # Python flushes again at exit, and would complain again.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        _drop_output()
         return 128 + signal.SIGPIPE
+    except OSError as error:
+        if error.errno not in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+            raise
+        print(
+            f"arclab: cannot write {error.filename or 'the output'}: {error.strerror}",
+            file=sys.stderr,
+        )
+        _drop_output()
+        return 1
     except KeyboardInterrupt as interruption:
         return 128 + (signal.SIGTERM if isinstance(interruption, Terminated) else signal.SIGINT)
     return 0
@@ -52,6 +61,11 @@ def _parser() -> ArgumentParser:
             commands.add_parser(name, help=summary, description=command.__doc__, **options)
         )
     return parser
+
+
+def _drop_output() -> None:
+    """Python flushes again at exit, and would complain again."""
+    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 
 def _collect_garbage_rarely() -> None:

@@ -1,4 +1,4 @@
-"""Reading and writing CoNLL-U (and CoNLL-X, which has the same ten columns) without loss."""
+"""Reading and writing CoNLL-U (and CoNLL-X, which has the same columns) without loss."""
 
 import gzip
 import io
@@ -6,6 +6,7 @@ import re
 import sys
 import zlib
 from collections.abc import Iterable, Iterator
+from functools import lru_cache
 from itertools import chain, islice
 from pathlib import Path
 from typing import Literal
@@ -21,6 +22,9 @@ _TOKEN_OR_EMPTY_NODE = re.compile(r"[0-9]+[-.][0-9]+")
 _UNDECODED_BYTE = re.compile("[\udc80-\udcff]")
 _WORD_LINE = re.compile(r"\s*\d\S*(\t|\s.*\s_(\s|$))|.*\t.*\t")  # even if its tabs became spaces
 _MAX_COMMENTS = 1000  # that are skipped to tell the format
+_SHORT_WIDTHS = (6, 8)  # CoNLL-X may stop before HEAD, or before PHEAD
+# Equal values share their memory. `sys.intern` would never free them, on Python 3.12.
+_shared = lru_cache(maxsize=1 << 16)(str)
 
 
 def read(path: str | Path, format: Format = "conllu") -> Iterator[Sentence]:
@@ -83,7 +87,7 @@ def _in_format(lines: Lines, source: str, format: Format) -> Iterator[Sentence]:
 def _sentences(lines: Iterable[tuple[int, str]], source: str) -> Iterator[Sentence]:
     words: list[Word] = []
     other_lines: list[tuple[int, str]] = []
-    number = 0
+    number = width = 0
 
     def error(cause: str) -> ArclabError:
         return ArclabError(f"{source}, line {number}: {cause}")
@@ -102,12 +106,13 @@ def _sentences(lines: Iterable[tuple[int, str]], source: str) -> Iterator[Senten
             columns = line.split("\t")
             if len(columns) > 10:  # editors and spreadsheets leave tabs at the end of a line
                 columns = line.rstrip("\t ").split("\t")
-            if len(columns) != 10 or "" in columns:
-                raise error(_column_fault(columns))
+            width = width or (len(columns) if len(columns) in _SHORT_WIDTHS else 10)
+            if len(columns) != width or "" in columns:
+                raise error(_column_fault(columns, width))
             if columns[0] == str(len(words) + 1):
                 if len(words) == MAX_WORDS:
                     raise error(TOO_LONG)
-                words.append(Word._make(map(sys.intern, columns)))
+                words.append(Word(*map(_shared, columns)))
             elif _TOKEN_OR_EMPTY_NODE.fullmatch(columns[0]):
                 other_lines.append((len(words), line))
             elif columns[0] == "1":
@@ -120,9 +125,9 @@ def _sentences(lines: Iterable[tuple[int, str]], source: str) -> Iterator[Senten
         raise error("the file ends in a sentence with no words")
 
 
-def _column_fault(columns: list[str]) -> str:
-    if len(columns) == 10:
+def _column_fault(columns: list[str], width: int) -> str:
+    if len(columns) == width:
         return f"{Word._fields[columns.index('')].upper()} is empty; write _ for no value"
     if len(columns) == 1:
         return "columns are not separated by tabs; CoNLL-U has 10 on each word line"
-    return f"{len(columns)} columns, not 10"
+    return f"{len(columns)} columns, not {width}" + " as on the first word line" * (width < 10)
