@@ -10,6 +10,7 @@ defaults:
 
 seed: 1
 pseudo_projective: false # let a projective decoder learn crossing arcs, through their labels
+start_from: null # the model/ folder of an earlier run, which then goes on training
 checkpoints: null # a folder to keep them in; by default they go when the run or sweep has finished
 
 pruner:

@@ -22,7 +22,7 @@ from arclab.decoders.dual import certifying
 from arclab.errors import require
 from arclab.runtime import cache_compilations
 from arclab.stages.base import Trained
-from arclab.stages.labels import LabelStage
+from arclab.stages.labels import Labels, LabelStage
 from arclab.stages.pruning import PruningStage
 from arclab.stages.tagging import TagStage
 from arclab.streaming import Input
@@ -67,6 +67,10 @@ class Parser:
         """Those that the stages after the tagger read."""
         stages = [trained.stage for trained in (self.pruner, self.parser, self.labeller) if trained]
         return {attribute for stage in stages for attribute in stage.attributes}
+
+    @property
+    def labels(self) -> Labels:
+        return (self.labeller or self.parser).stage.labels
 
     def parse(self, sentences: Input, **options: Unpack[Options]) -> list[Sentence]:
         """Copies of the sentences with HEAD and DEPREL filled in."""
@@ -191,12 +195,12 @@ class Parser:
             none = corpus.candidates[:, :0]
             parsed = replace(corpus, candidates=none, given=none)
             numbers = labeller.run(parsed, "predict" if self.labeller else "label")
-        labels = np.array(labeller.stage.labels.names, object)[numbers]
+        labels = np.array(self.labels.names, object)[numbers]
         trees = list(map(Sentence.with_tree, sentences, corpus.split(heads), corpus.split(labels)))
         if self.pseudo_projective:
             trees = list(map(lifting.restore, trees))
         if keeps_heads:
-            trees = keeping.merged(sentences, trees, labeller.stage.labels)
+            trees = keeping.merged(sentences, trees, self.labels)
         if not confidence:
             return trees
         assert self.temperature is not None

@@ -4,6 +4,7 @@ Nothing in it is code, a pickle or an import path.
 """
 
 import base64
+import hashlib
 import json
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import fields, is_dataclass
@@ -67,6 +68,11 @@ def load(folder: Path, build: Callable[..., T]) -> T:
         ValueError,
     ) as error:
         raise ArclabError(f"{folder}: the model is damaged ({error!r})") from error
+
+
+def digest(folder: Path) -> str:
+    contents = ((folder / name).read_bytes() for name in ("model.json", "weights.npz"))
+    return hashlib.sha256(b"".join(contents)).hexdigest()
 
 
 def _describe(value: Any) -> Any:

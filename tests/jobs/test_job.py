@@ -134,7 +134,7 @@ def test_a_signal_marks_the_run_killed(run, recorded, monkeypatch, capsys, numbe
     signal.signal(signal.SIGINT, previous)
     assert status == 128 + number
     assert [record.info.status for record in recorded()] == ["KILLED"]
-    assert capsys.readouterr().err == ""
+    assert capsys.readouterr().err.splitlines()[-1].startswith("To go on, run the same command")
 
 
 def test_a_bug_marks_the_run_failed_and_keeps_its_traceback(run, recorded, monkeypatch):

@@ -6,12 +6,14 @@ from arclab.data.attributes import encode
 from arclab.decoders import Eisner2
 from arclab.errors import ArclabError
 from arclab.scorers import Linear, templates
+from arclab.stages.labels import Labels
 from arclab.stages.plan import plan
 from arclab.stages.pruning import Pruning
 
 
 def lines(train, **options):
-    stages = plan(train, Eisner2(), Linear(**options), Pruning())
+    scorer = Linear(**options)
+    stages = plan(scorer.present(train), Labels.seen_in(train), Eisner2(), scorer, Pruning())
     return {str(template) for template in stages.parser.features.templates}
 
 

@@ -15,6 +15,7 @@ from arclab.loops import one_kernel
 from arclab.scorers import Linear, sparse
 from arclab.scorers.parts import tree_parts
 from arclab.stages.base import Trained
+from arclab.stages.labels import Labels
 from arclab.stages.plan import plan
 from arclab.stages.pruning import Pruning
 from arclab.stages.targets import reachable_heads
@@ -24,7 +25,8 @@ WEIGHTS = np.float32(np.random.default_rng(0).normal(size=2**BITS) / 10)
 
 
 def set_up(sentences, decoder, **pruning):
-    stages = plan(sentences, decoder, Linear(bits=BITS), Pruning(**pruning))
+    scorer, labels = Linear(bits=BITS), Labels.seen_in(sentences)
+    stages = plan(scorer.present(sentences), labels, decoder, scorer, Pruning(**pruning))
     heads = np.int32([head for sentence in sentences for head in sentence.heads])
     return stages, replace(Corpus.of(sentences, stages.attributes), heads=heads)
 

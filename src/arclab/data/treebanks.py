@@ -132,9 +132,13 @@ def _lend_dev(train: list[Sentence]) -> tuple[list[Sentence], list[Sentence]]:
     """Every tenth sentence, not the last tenth, which may be all of one genre."""
     if len(train) < 2:
         raise train[0].error("one sentence is too few for both training and dev")
-    dev = train[::10]
-    logger.info("No dev set: holding out every tenth training sentence (%d) as dev", len(dev))
-    return [sentence for index, sentence in enumerate(train) if index % 10], dev
+    trees = [i for i, s in enumerate(train) if all(w.head.strip() != "_" for w in s.words)]
+    if not trees:
+        raise train[0].error("no sentence has all its heads, so none can be dev; add data.dev=FILE")
+    whole = [i for i in trees if "_" not in train[i].labels] or trees
+    lent, kind = set(whole[::10]), "training" if len(whole) == len(train) else "fully annotated"
+    logger.info("No dev set: holding out every tenth %s sentence (%d) as dev", kind, len(lent))
+    return [s for i, s in enumerate(train) if i not in lent], [train[i] for i in whole[::10]]
 
 
 def _subset(

@@ -5,6 +5,7 @@ import resource
 import sys
 import time
 from collections.abc import Mapping, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from itertools import chain
 from pathlib import Path
 
@@ -12,20 +13,20 @@ from hydra.core.hydra_config import HydraConfig
 from hydra.types import RunMode
 from omegaconf import DictConfig, OmegaConf
 
-from arclab import columns
+from arclab import columns, storage
 from arclab.atomic import replacing
 from arclab.data import Sentence, write
-from arclab.data.trees import check_tree
 from arclab.errors import ArclabError
 from arclab.evaluation import score
 from arclab.evaluation.scores import tag_accuracy
 from arclab.jobs import provenance
+from arclab.jobs.resuming import advising
 from arclab.jobs.settings import Settings, build, resolve
 from arclab.jobs.tritraining import Teachers
 from arclab.parser import Parser
 from arclab.tracking.runs import Run
 from arclab.tracking.store import without_passwords
-from arclab.training import PredictedTags, check_components, checkpoints, train
+from arclab.training import PredictedTags, check_components, check_trees, checkpoints, train
 
 
 class Job:
@@ -40,15 +41,15 @@ class Job:
         self.settings = build(Settings, self.config)
         check_components(**self.settings.components)
         self.treebank = self.settings.data.load()
-        for sentence in self.treebank.dev + self.treebank.test:
-            single_root = self.settings.decoder.single_root
-            check_tree(sentence, single_root=single_root, remedy="decoder.single_root=false")
+        held_out = self.treebank.dev + self.treebank.test
+        check_trees(self.treebank.train, held_out, self.settings.decoder)
         self._protect_inputs()
         needed = columns.relied_on(self.treebank.train, self.settings.scorer.columns)
         needed = () if isinstance(self.settings.tags, PredictedTags) else needed
         list(columns.checked(self.treebank.test, needed))  # now, not after training
         self.params = provenance.parameters(self.config, hydra.runtime.choices)
         self.hashes = self.treebank.hashes()
+        self.start_from = self._earlier_model()
         self.teachers = None
         if self.settings.tritraining.text is not None:
             self.teachers = Teachers(self.settings, self.treebank, needed)
@@ -63,7 +64,7 @@ class Job:
             **{f"arclab.{split}_hash": digest for split, digest in self.hashes.items()},
             **tags,
         }
-        with start_run(self.settings.tracking.experiment, self.params, tags) as run:
+        with start_run(self.settings.tracking.experiment, self.params, tags) as run, self._advice():
             agreed, metrics = list[Sentence](), dict[str, float]()
             if self.teachers:
                 agreed, metrics = self.teachers.teach(self._train, run, self.folder / "tritraining")
@@ -83,6 +84,10 @@ class Job:
         print(self._summary(metrics, run), flush=True)
         return metrics[self.settings.sweep.objective]
 
+    def _advice(self) -> AbstractContextManager[None]:
+        """A sweep gives its own."""
+        return advising("hydra.run.dir", self.folder) if self.is_alone else nullcontext()
+
     def _protect_inputs(self) -> None:
         outputs = {(self.folder / f"{split}.conllu").resolve() for split in self.treebank.held_out}
         for path in chain(*self.settings.data.files().values()):
@@ -90,6 +95,17 @@ class Job:
                 raise ArclabError(
                     f"predictions would overwrite {path}; choose another hydra.run.dir"
                 )
+
+    def _earlier_model(self) -> Parser | None:
+        if self.settings.start_from is None:
+            return None
+        folder = Path(self.settings.start_from).expanduser()
+        if folder.resolve() == (self.folder / "model").resolve():
+            raise ArclabError(f"the new model would replace {folder}; choose another hydra.run.dir")
+        model = Parser.load(folder)
+        list(columns.checked(self.treebank.test, model.columns))
+        self.hashes["start_from"] = storage.digest(folder)
+        return model
 
     def _train(
         self, parts: Settings, run: Run, model_labelled: Sequence[Sentence] = ()
@@ -100,6 +116,7 @@ class Job:
             self.treebank.dev,
             **parts.components,
             model_labelled=model_labelled,
+            start_from=self.start_from if parts is settings else None,  # and not for a teacher
             tags=settings.tags,
             checkpoints=settings.checkpoints or self.checkpoints,
             seed=settings.seed,

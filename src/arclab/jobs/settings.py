@@ -66,6 +66,7 @@ class Settings:
     pruner: Pruning
     pseudo_projective: bool
     tritraining: TriTraining
+    start_from: str | None
     checkpoints: str | None
     seed: Annotated[int, Field(ge=0, lt=2**31)]
     evaluation: Evaluation

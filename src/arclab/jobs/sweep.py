@@ -16,6 +16,7 @@ from omegaconf import DictConfig, OmegaConf
 from arclab.errors import ArclabError
 from arclab.jobs import lifetime, provenance
 from arclab.jobs.job import Job, start_run
+from arclab.jobs.resuming import advising
 from arclab.jobs.settings import Reporting, Tracking, build, resolve
 from arclab.signals import Terminated
 from arclab.tracking.runs import Run, end_status
@@ -75,22 +76,23 @@ def _run_or_reuse(config: DictConfig, parent_id: str, number: int) -> float:
 
 @contextmanager
 def _parent_run(config: DictConfig) -> Iterator[str]:
-    with _start_parent(config) as parent:
+    folder = Path(config.hydra.sweep.dir)
+    advice = advising("hydra.sweep.dir", folder, "sweep.skip_finished=true")
+    with _start_parent(config) as parent, advice:
         try:
             yield parent.id
         except BaseException as error:
             statuses = settle_jobs(parent, end_status(error))
-            if statuses["FINISHED"]:
-                if isinstance(error, Exception):  # such as a worker that ran out of memory
-                    _report(parent)
-                logger.warning("To go on, run the same command with sweep.skip_finished=true")
+            # Such as a worker that ran out of memory.
+            if statuses["FINISHED"] and isinstance(error, Exception):
+                _report(parent)
             raise
         statuses = settle_jobs(parent, "FAILED")
         if statuses["FINISHED"]:
             _report(parent)
         if failed := statuses.total() - statuses["FINISHED"]:
             raise ArclabError(f"{failed} of {statuses.total()} jobs failed")
-        checkpoints.remove(Path(config.hydra.sweep.dir, "checkpoints"))
+        checkpoints.remove(folder / "checkpoints")
 
 
 def _start_parent(config: DictConfig) -> Run:

@@ -19,9 +19,13 @@ from arclab.transitions.configuration import LEFT, NO_LABEL, RIGHT, ROOT, SHIFT,
 
 def inventory(labels: Labels) -> Int[np.ndarray, "2 transitions"]:
     """The move and the label of each transition."""
-    allowed = {LEFT: labels.of_words, RIGHT: labels.of_words, ROOT: labels.of_root}
     number = {name: i for i, name in enumerate(labels.names)}
-    arcs = [(move, number[name]) for move, names in allowed.items() for name in names]
+    arcs = dict.fromkeys(  # those of earlier models keep their numbers
+        (move, number[name])
+        for some in labels.history
+        for move, names in {LEFT: some.of_words, RIGHT: some.of_words, ROOT: some.of_root}.items()
+        for name in names
+    )
     return np.array([(SHIFT, NO_LABEL), (SWAP, NO_LABEL), *arcs], np.int32).T
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
+from itertools import chain
 
 import jax
 import jax.numpy as jnp
@@ -28,6 +29,7 @@ class Labels:
 
     of_root: tuple[str, ...]  # those seen on the root's arcs
     of_words: tuple[str, ...]  # those seen on other arcs
+    earlier: tuple["Labels", ...] = ()  # those of the models that this one went on from
 
     @classmethod
     def seen_in(cls, train: Sequence[Sentence]) -> "Labels":
@@ -38,7 +40,19 @@ class Labels:
 
     @cached_property
     def names(self) -> list[str]:
-        return sorted({*self.of_root, *self.of_words})
+        """Sorted, except that those of earlier models keep their numbers."""
+        each = (sorted({*labels.of_root, *labels.of_words}) for labels in self.history)
+        return list(dict.fromkeys(chain(*each)))
+
+    @property
+    def history(self) -> tuple["Labels", ...]:
+        return *self.earlier, Labels(self.of_root, self.of_words)
+
+    def extended(self, new: "Labels") -> "Labels":
+        both = (self.of_root + new.of_root, self.of_words + new.of_words)
+        of_root, of_words = (tuple(sorted(set(names))) for names in both)
+        is_same = (of_root, of_words) == (self.of_root, self.of_words)
+        return self if is_same else Labels(of_root, of_words, self.history)
 
     def scores(
         self, weights: Weights, indices: UInt32[Array, " features"]

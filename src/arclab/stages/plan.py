@@ -1,10 +1,9 @@
 """Which stages a configuration makes for a treebank."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection
 from dataclasses import replace
 from typing import NamedTuple
 
-from arclab.data import Sentence
 from arclab.decoders import Decoder, Eisner1, Mst
 from arclab.scorers import Linear, templates
 from arclab.stages.graph import GraphStage
@@ -25,8 +24,9 @@ class Plan(NamedTuple):
         return {a for stage in self if stage for a in stage.attributes}
 
 
-def plan(train: Sequence[Sentence], decoder: Decoder, scorer: Linear, pruner: Pruning) -> Plan:
-    present, labels = scorer.present(train), Labels.seen_in(train)
+def plan(
+    present: Collection[str], labels: Labels, decoder: Decoder, scorer: Linear, pruner: Pruning
+) -> Plan:
     scorer.check_extra(present, [*decoder.parts, *PARTS])
     coarse = pruning_stage(decoder, scorer, present, pruner)
 

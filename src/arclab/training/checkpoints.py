@@ -6,6 +6,7 @@ So a broken run goes on where it stopped, and the jobs of a sweep share the stag
 import hashlib
 import json
 import logging
+import shutil
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -17,7 +18,7 @@ import jax
 import numpy as np
 from filelock import FileLock
 
-from arclab.atomic import replacing
+from arclab.atomic import DRAFTS, replacing
 from arclab.errors import ArclabError
 
 MIN_SECONDS = 1.0  # between two checkpoints of a stage
@@ -100,7 +101,12 @@ class Checkpoints:
             is_array = isinstance(leaf, np.ndarray | jax.Array)
             self.digest.update(np.ascontiguousarray(leaf).data if is_array else repr(leaf).encode())
         path = self.folder / f"{name}-{self.digest.hexdigest()[:24]}.checkpoint"
-        with FileLock(f"{path}.lock"):
+        try:
+            held = FileLock(f"{path}.lock").acquire()
+        except OSError as error:
+            cause = error.strerror or error
+            raise ArclabError(f"{self.folder}: cannot keep checkpoints there: {cause}") from error
+        with held:
             yield Checkpoint(name, path)
 
 
@@ -108,5 +114,7 @@ def remove(folder: Path) -> None:
     """Delete the checkpoints in a folder, and the folder if it holds nothing else."""
     for path in [*folder.glob("*.checkpoint"), *folder.glob("*.checkpoint.lock")]:
         path.unlink()
+    for draft in folder.glob(f"{DRAFTS}*"):  # of a process that was killed as it wrote
+        shutil.rmtree(draft)
     with suppress(OSError):
         folder.rmdir()

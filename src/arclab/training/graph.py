@@ -36,7 +36,10 @@ class LinearGraph(Recipe):
             require(fits, "scorer.joint_labels", True, advice)
 
     def fit(self, trainer: Trainer) -> Parser:
-        stages = plan(trainer.train, self.decoder, self.scorer, self.pruner)
+        present = trainer.origin.present(self.scorer, trainer.train)
+        stages = plan(
+            present, trainer.origin.labels(trainer.train), self.decoder, self.scorer, self.pruner
+        )
         labels = stages.labeller.labels.names
         gold, dev = trainer.corpora(stages.attributes, labels)
         judge, targets, pruner = (

@@ -50,10 +50,10 @@ class PredictedTags(Tags):
         gold = trainer.train[:gold_sentences]
         require("upos" in mostly_filled(gold), "tags", "predicted", "the training set has no UPOS")
         given = np.array([word.upos.strip() for s in trainer.train for word in s.words])
-        names = np.unique(given[: sum(map(len, gold))])
+        names = np.array(trainer.origin.tags(set(given[: sum(map(len, gold))].tolist())))
         stage = TagStage(Features(tuple(sorted(templates.tagger())), BITS), tuple(names.tolist()))
         train, dev = (Corpus.of(split, stage.attributes) for split in (trainer.train, trainer.dev))
-        train = replace(train, labels=np.int32(names.searchsorted(given)))
+        train = replace(train, labels=np.int32((given[:, None] == names).argmax(1)))
         dev_tags = np.array([word.upos.strip() for s in trainer.dev for word in s.words])
 
         def judge(tagger: Trained[TagStage]) -> dict[str, float]:

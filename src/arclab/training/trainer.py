@@ -22,6 +22,7 @@ from arclab.learners.losses import LOSSES, Loss
 from arclab.runtime import in_32_bits
 from arclab.stages.base import S, Trained
 from arclab.training.checkpoints import Checkpoint, Checkpoints, Progress
+from arclab.training.origins import Origin
 
 Log = Callable[[dict[str, float], int], None]
 Judge = Callable[[Trained[S]], dict[str, float]]  # scores on dev; the last one picks the epoch
@@ -38,6 +39,7 @@ class Trainer:
     checkpoints: Checkpoints
     facts: dict[str, float] = field(default_factory=dict)
     seconds_saved: float = 0.0  # by checkpoints
+    origin: Origin = field(default_factory=Origin)
 
     @classmethod
     def of(
@@ -82,7 +84,7 @@ class Trainer:
     ) -> Trained[S]:
         """The stage at its best epoch or, with no judge, at its last."""
         corpus, start = stage.encode(corpus), time.perf_counter()
-        first = Trained(stage, stage.initial(self.seed))
+        first = Trained(stage, self.origin.weights(stage, self.seed))
         with self.checkpoints.next(name, first, learner, vars(corpus)) as checkpoint:
             progress = checkpoint.load(first.weights)
             self.seconds_saved += progress.seconds - (time.perf_counter() - start)

@@ -11,7 +11,6 @@ from arclab.errors import require
 from arclab.learners import Neural, NeuralPerceptron, OnlineLearner
 from arclab.parser import Parser
 from arclab.scorers import FeedForward, Linear
-from arclab.scorers.embeddings import Lexicon
 from arclab.stages.base import Trained
 from arclab.stages.derivations import derivations
 from arclab.stages.feedforward import FeedForwardStage, LayersStage
@@ -33,7 +32,7 @@ class _TransitionRecipe(Recipe):
         self, trainer: Trainer, attributes: tuple[str, ...]
     ) -> tuple[Labels, Corpus, Judge]:
         """The labels, the training corpus with the oracle's transitions, and a judge on dev."""
-        labels = Labels.seen_in(trainer.train)
+        labels = trainer.origin.labels(trainer.train)
         gold, dev = trainer.corpora(attributes, labels.names)
         derivation, reached = derivations(self.decoder, labels, gold)
         trainer.facts["unreachable_trees"] = lifted = int((~reached).sum())
@@ -46,7 +45,7 @@ class _TransitionRecipe(Recipe):
                 s if is_reached else s.with_tree(lifting.lift(s).heads, s.labels)
                 for s, is_reached in zip(trainer.train, reached, strict=True)
             ]
-            labels = Labels.seen_in(trainer.train)  # one of several roots may have a new label
+            labels = trainer.origin.labels(trainer.train)  # one of several roots may have a new one
             gold = replace(gold, heads=np.int32([h for s in trainer.train for h in s.heads]))
             derivation, _ = derivations(self.decoder, labels, gold)
         judge = trainer.judge_trees(labels.names)
@@ -63,7 +62,7 @@ class LinearTransition(_TransitionRecipe):
         require(not self.scorer.joint_labels, "scorer.joint_labels", True, reason)
 
     def fit(self, trainer: Trainer) -> Parser:
-        present = self.scorer.present(trainer.train)
+        present = trainer.origin.present(self.scorer, trainer.train)
         self.scorer.check_extra(present, ["transition"])
         features = self.scorer.features(
             self.scorer.templates(["transition"]), present, "transition"
@@ -82,7 +81,9 @@ class NeuralTransition(_TransitionRecipe):
     takes = (TransitionSystem, FeedForward, Neural)
 
     def fit(self, trainer: Trainer) -> Parser:
-        lexicon, vectors = Lexicon.of(trainer.train, self.scorer.columns, self.scorer.vectors)
+        lexicon, vectors = trainer.origin.lexicon(
+            trainer.train, self.scorer.columns, self.scorer.vectors
+        )
         labels, gold, judge = self.prepare(trainer, lexicon.attributes)
         # The network learns and is judged without the beam, so all later stages can share it.
         greedy = FeedForwardStage(
