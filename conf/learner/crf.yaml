@@ -1,6 +1,6 @@
 _target_: arclab.learners.Crf
-epochs: 10
+epochs: null # by default 10, or as many as suit a network
 average: true
 loss: hamming # or no_punctuation
 augment: 0.0 # the search adds this multiple of a tree's loss to its score
-rate: 0.03 # of stochastic gradient ascent
+rate: null # by default 0.03 for stochastic gradient ascent, or that of `neural` for a network

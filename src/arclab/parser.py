@@ -22,8 +22,8 @@ from arclab.decoders.dual import certifying
 from arclab.errors import require
 from arclab.runtime import cache_compilations
 from arclab.stages.base import Trained
-from arclab.stages.labels import Labels, LabelStage
-from arclab.stages.pruning import PruningStage
+from arclab.stages.biaffine import BiaffineStage, as_vectors
+from arclab.stages.labels import Labels
 from arclab.stages.tagging import TagStage
 from arclab.streaming import Input
 
@@ -41,15 +41,16 @@ class Options(TypedDict, total=False):
 
 @dataclass(frozen=True)
 class Parser:
-    """Its stages run in the order tagger, pruner, parser, labeller.
+    """Its stages run in the order tagger, encoder, pruner, parser, labeller.
 
     Where there is no labeller, the parser predicts both heads and labels.
     """
 
     parser: Trained
     tagger: Trained[TagStage] | None = None
-    pruner: Trained[PruningStage] | None = None
-    labeller: Trained[LabelStage] | None = None
+    encoder: Trained[BiaffineStage] | None = None  # the stages after it see only its vectors
+    pruner: Trained | None = None
+    labeller: Trained | None = None
     columns: tuple[str, ...] = ()  # those that its input must have
     temperature: float | None = None  # at which its marginals are calibrated, if it has any
     pseudo_projective: bool = False  # its labels say which arcs to lower again
@@ -65,8 +66,8 @@ class Parser:
     @property
     def attributes(self) -> set[str]:
         """Those that the stages after the tagger read."""
-        stages = [trained.stage for trained in (self.pruner, self.parser, self.labeller) if trained]
-        return {attribute for stage in stages for attribute in stage.attributes}
+        stages = filter(None, [self.encoder, self.pruner, self.parser, self.labeller])
+        return {attribute for trained in stages for attribute in trained.stage.attributes}
 
     @property
     def labels(self) -> Labels:
@@ -144,6 +145,8 @@ class Parser:
             seen = self.tagger.stage.tagged(sentences, words, self.tagger.predict(words))
             sentences = list(map(_with_missing_tags, sentences, seen))
         corpus = Corpus.of(seen, self.attributes)
+        if self.encoder:
+            corpus = as_vectors(self.encoder, corpus)
         if keep_heads:
             may_cross = isinstance(decoder, Mst) and not self.pruner
             given = keeping.for_search(sentences, decoder.single_root, may_cross)

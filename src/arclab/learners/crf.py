@@ -13,18 +13,23 @@ from arclab.learners.base import AnyDecoder
 from arclab.learners.online import OnlineLearner
 from arclab.stages.base import LinearStage, Outcome, Weights
 
+LINEAR_RATE = 0.03
+
 
 @dataclass(frozen=True, kw_only=True)
 class Crf(OnlineLearner):
-    """The gradient of the target's log-probability is Δf = f(target) - E[f]."""
+    """The gradient of the target's log-probability is Δf = f(target) - E[f].
 
-    rate: float = 0.03
+    For a network, `Neural` follows that gradient, and gives the default epochs and rate.
+    """
+
+    epochs: int | None = None  # type: ignore[assignment]
+    rate: float | None = None
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        require(
-            0 < self.rate <= 100, "learner.rate", self.rate, "it should be above 0 and at most 100"
-        )
+        is_valid = self.rate is None or 0 < self.rate <= 100
+        require(is_valid, "learner.rate", self.rate, "it should be above 0 and at most 100")
 
     def check(self, decoder: AnyDecoder) -> None:
         exact(decoder, "marginals for learner=crf")
@@ -35,4 +40,4 @@ class Crf(OnlineLearner):
     def step_sizes(
         self, gram: Float[Array, "k k"], margins: Float[Array, " k"], losses: Float[Array, " k"]
     ) -> Float[Array, " k"]:
-        return jnp.full_like(losses, self.rate)
+        return jnp.full_like(losses, self.rate or LINEAR_RATE)

@@ -91,7 +91,7 @@ class OnlineLearner(Learner):
             return _average(state) if self.average else jnp.copy(state.weights)
 
         first = State.start(start.stage.size)._replace(weights=jnp.copy(start.weights), zeros=None)
-        return Course(self.epochs, first, epoch, weights)
+        return Course(self.epochs or OnlineLearner.epochs, first, epoch, weights)
 
 
 @in_32_bits

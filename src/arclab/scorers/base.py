@@ -17,3 +17,8 @@ class Scorer:
         require(bool(self.columns), "scorer.columns", [], valid)
         for column in self.columns:
             require(column in COLUMNS, "scorer.columns", column, valid)
+
+    def _require_range(self, low: float, high: float, *names: str) -> None:
+        for name in names:
+            value, valid = getattr(self, name), f"it should be from {low} to {high}"
+            require(low <= value <= high, f"scorer.{name}", value, valid)

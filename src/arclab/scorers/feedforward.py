@@ -36,14 +36,10 @@ class FeedForward(Scorer):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        for name in ("word_width", "tag_width", "label_width"):
-            width = getattr(self, name)
-            require(1 <= width <= 1024, f"scorer.{name}", width, "it should be from 1 to 1024")
+        self._require_range(1, 1024, "word_width", "tag_width", "label_width")
         fits = 1 <= len(self.hidden) <= 8 and all(1 <= units <= 8192 for units in self.hidden)
         require(fits, "scorer.hidden", list(self.hidden), "give 1 to 8 layers of 1 to 8192 units")
-        for name in ("dropout", "input_dropout", "word_dropout"):
-            rate = getattr(self, name)
-            require(0 <= rate <= 0.9, f"scorer.{name}", rate, "it should be from 0 to 0.9")
+        self._require_range(0, 0.9, "dropout", "input_dropout", "word_dropout")
         valid = f"choose from {', '.join(ACTIVATIONS)}"
         require(self.activation in ACTIVATIONS, "scorer.activation", self.activation, valid)
         fits = bool(self.phi) and set(self.phi) <= set(get_args(Layer))

@@ -4,12 +4,12 @@ from collections.abc import Collection
 from dataclasses import replace
 from typing import NamedTuple
 
-from arclab.decoders import Decoder, Eisner1, Mst
+from arclab.decoders import Decoder
 from arclab.scorers import Linear, templates
 from arclab.stages.graph import GraphStage
 from arclab.stages.joint import JointStage
 from arclab.stages.labels import PARTS, Labels, LabelStage
-from arclab.stages.pruning import Pruning, PruningStage
+from arclab.stages.pruning import Pruning, PruningStage, first_order
 
 PRUNER_BITS = 20
 
@@ -50,5 +50,4 @@ def pruning_stage(
         return None
     features = scorer.features(templates.coarse(), present, "arc")
     features = replace(features, bits=min(features.bits, PRUNER_BITS))
-    first_order = (Eisner1 if decoder.projective else Mst)(decoder.single_root)
-    return PruningStage(features, first_order, pruner.heads, pruner.threshold)
+    return PruningStage(features, first_order(decoder), pruner.heads, pruner.threshold)

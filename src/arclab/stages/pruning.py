@@ -7,7 +7,7 @@ from jax import Array, lax
 from jaxtyping import Int
 
 from arclab.data.batches import Example
-from arclab.decoders import Decoder, Eisner1
+from arclab.decoders import Decoder, Eisner1, Mst
 from arclab.decoders.base import NO_HEAD
 from arclab.errors import require
 from arclab.loops import arg_max, at, put, tabulate
@@ -31,6 +31,11 @@ class Pruning:
 
     def applies_to(self, decoder: Decoder) -> bool:
         return len(decoder.parts) > 1 if self.enabled is None else self.enabled
+
+
+def first_order(decoder: Decoder) -> Decoder:
+    """The decoder whose marginals prune for this one."""
+    return (Eisner1 if decoder.projective else Mst)(decoder.single_root)
 
 
 @dataclass(frozen=True)

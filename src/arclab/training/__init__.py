@@ -15,7 +15,7 @@ from arclab.parser import Parser
 from arclab.runtime import cache_compilations
 from arclab.scorers import Scorer
 from arclab.stages.pruning import Pruning
-from arclab.training import graph, notes, transition  # noqa: F401 (some add their recipes)
+from arclab.training import biaffine, graph, notes, transition  # noqa: F401 (some add recipes)
 from arclab.training.completion import complete
 from arclab.training.origins import EarlierModel
 from arclab.training.recipes import Recipe

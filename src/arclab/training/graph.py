@@ -50,7 +50,7 @@ class LinearGraph(Recipe):
 
         if stages.pruner:
             pruner = fit_pruner(trainer, stages.pruner, self.pruner.epochs, gold)
-            targets, dev = pruned(trainer, pruner, targets, dev)
+            targets, dev = with_targets_kept(pruner, targets), with_candidates(trainer, pruner, dev)
         note_cheaper_decoder(self.decoder, targets)
         parser = trainer.fit(
             "parser", stages.parser, self.learner, targets, lambda p: judge(p.predict(dev))
@@ -106,10 +106,8 @@ def fit_pruner(
     return trainer.fit("pruner", stage, Crf(epochs=epochs, rate=PRUNER_RATE), targets)
 
 
-def pruned(
-    trainer: Trainer, pruner: Trained[PruningStage], targets: Corpus, dev: Corpus
-) -> tuple[Corpus, Corpus]:
-    """Both corpora with their candidate heads."""
+def with_candidates(trainer: Trainer, pruner: Trained, dev: Corpus) -> Corpus:
+    """Dev as the pruner leaves it."""
     kept = pruner.run(dev, "candidates", pruner.stage.threshold)
     trainer.facts["pruner_recall"] = 100 * float((kept == dev.heads[:, None]).any(1).mean())
     trainer.facts["pruner_heads_per_word"] = float((kept >= 0).sum(1).mean())
@@ -118,7 +116,10 @@ def pruned(
         " and %(pruner_recall).2f%% of dev's gold arcs.",
         trainer.facts,
     )
-    # A pruner is too sure of its own training data, so there it gets a lower threshold.
+    return replace(dev, candidates=kept)
+
+
+def with_targets_kept(pruner: Trained, targets: Corpus) -> Corpus:
+    """A pruner is too sure of its own training data, so there it gets a lower threshold."""
     likely = pruner.run(targets, "candidates", pruner.stage.threshold / 10)
-    candidates = np.column_stack([targets.heads, likely])
-    return replace(targets, candidates=candidates), replace(dev, candidates=kept)
+    return replace(targets, candidates=np.column_stack([targets.heads, likely]))

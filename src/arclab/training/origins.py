@@ -21,6 +21,7 @@ from arclab.scorers.embeddings import Embeddings, Lexicon, Vectors
 from arclab.scorers.vocabulary import Vocabulary
 from arclab.stages.base import Stage, TemplateStage, Trained
 from arclab.stages.labels import Labels
+from arclab.stages.products import ProductStage
 from arclab.stages.tagging import TagStage
 
 logger = logging.getLogger(__name__)
@@ -95,9 +96,9 @@ class EarlierModel(Origin):
         return replace(old, words=words, tags=tags), network.frozen
 
     def weights(self, stage: Stage, seed: int) -> Any:
-        if isinstance(stage.frozen, Trained):  # what it learnt about the old network is void
-            return stage.initial(seed)
-        old = next((t for t in self._stages() if type(t.stage) is type(stage)), None)
+        if isinstance(stage.frozen, Trained) or isinstance(stage, ProductStage):
+            return stage.initial(seed)  # what it learnt about the old network is void
+        old = next((t for t in self._stages() if t.stage.name == stage.name), None)
         if old is None:
             raise _misfit(f"it has no {stage.name} stage; check learner, scorer and pruner")
         _check_fit(stage, old)
