@@ -14,12 +14,13 @@ run: $(VENV)/has-arclab
 	$(BIN)/python -m src.run $(ARGS)
 
 test: $(VENV)/has-dev-tools
-	$(BIN)/python -m pytest $(ARGS)
+	$(BIN)/python -m pytest --numprocesses 2 --dist worksteal $(ARGS)
 
 lint: $(VENV)/has-dev-tools
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	$(BIN)/lint-imports --no-cache
 
 $(BIN)/pip:
 	@"$(PYTHON)" -c '$(SUPPORTED)' 2>/dev/null || { \

@@ -1,23 +1,24 @@
 """What Hydra's search path offers, and whether two of its components work together."""
 
 from pathlib import Path
-from typing import Any
 
 from hydra import compose, initialize_config_dir
 from hydra.core.global_hydra import GlobalHydra
 from omegaconf import OmegaConf
 
+from arclab.decoders import Decoder
 from arclab.errors import ArclabError, require
 from arclab.jobs.launch import CONF, explained
-from arclab.jobs.provenance import GROUPS
+from arclab.jobs.provenance import GROUPS, parameters
 from arclab.jobs.settings import Settings, build, resolve
 from arclab.training import check_components
 
 
 class Catalogue:
-    def __init__(self, config_dir: str | None) -> None:
+    def __init__(self, config_dir: str | None = None) -> None:
         folders = [Path(config_dir).absolute()] if config_dir else []
         require(all(map(Path.is_dir, folders)), "--config-dir", config_dir, "it is not a folder")
+        self._composed: dict[tuple[str, ...], tuple[dict[str, str], Settings]] = {}
         self.overrides = [f"hydra.searchpath=['file://{folder}']" for folder in folders]
         with initialize_config_dir(str(CONF), version_base="1.3"):
             loader = GlobalHydra.instance().config_loader()
@@ -28,16 +29,29 @@ class Catalogue:
                 for group in (*GROUPS, "experiment")
             }
 
+    def compose(self, *overrides: str) -> tuple[dict[str, str], Settings]:
+        if overrides not in self._composed:
+            with initialize_config_dir(str(CONF), version_base="1.3"):
+                self._composed[overrides] = composed([*self.overrides, *overrides])
+        return self._composed[overrides]
+
     def combine(self, decoder: str, learner: str) -> tuple[str, str]:
         """The scorer that the two get by default, and any reason why they do not combine."""
-        overrides = [*self.overrides, f"decoder={decoder}", f"learner={learner}"]
-        with initialize_config_dir(str(CONF), version_base="1.3"):
-            try:
-                with explained():
-                    config: Any = compose("config", overrides, return_hydra_config=True)
-                scorer = config.hydra.runtime.choices.scorer
-                config = OmegaConf.masked_copy(config, [key for key in config if key != "hydra"])
-                check_components(**build(Settings, resolve(config)).components)
-            except ArclabError as error:
-                return "", str(error).replace(decoder, "the decoder", 1)
-        return scorer, ""
+        try:
+            # Composing is slow, and a scorer depends only on the kind of decoder.
+            search = self.compose(f"decoder={decoder}")[1].decoder
+            like = "eisner1" if isinstance(search, Decoder) else "arc_standard"
+            params, settings = self.compose(f"decoder={like}", f"learner={learner}")
+            check_components(**settings.components | {"decoder": search})
+        except ArclabError as error:
+            return "", str(error).replace(decoder, "the decoder")
+        return params["scorer"], ""
+
+
+def composed(overrides: list[str]) -> tuple[dict[str, str], Settings]:
+    """The parameters and the settings of the default config with these overrides."""
+    with explained():
+        whole = compose("config", overrides, return_hydra_config=True)
+    config = resolve(OmegaConf.masked_copy(whole, [str(key) for key in whole if key != "hydra"]))
+    settings = build(Settings, config)
+    return parameters(config, whole.hydra.runtime.choices), settings

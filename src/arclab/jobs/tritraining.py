@@ -7,16 +7,13 @@ from collections.abc import Callable, Iterator, Sequence
 from itertools import islice
 from pathlib import Path
 
-from hydra import compose
-
 from arclab import columns
 from arclab.data import Sentence, read, write
 from arclab.data.treebanks import Treebank
 from arclab.errors import ArclabError, require
 from arclab.evaluation import score
-from arclab.jobs import provenance
-from arclab.jobs.launch import explained
-from arclab.jobs.settings import COMPONENTS, Settings, build, resolve
+from arclab.jobs.catalogue import composed
+from arclab.jobs.settings import COMPONENTS, Settings
 from arclab.parser import Parser
 from arclab.tracking.runs import Run
 from arclab.training import check_components
@@ -100,10 +97,6 @@ def _teacher(name: str, overrides: list[str]) -> tuple[Settings, dict[str, str]]
     for override in overrides:
         fits = override.lstrip("+").startswith(COMPONENTS)
         require(fits, f"tritraining.{name}", override, f"a teacher sets {', '.join(COMPONENTS)}")
-    with explained():
-        choices = compose("config", overrides, return_hydra_config=True).hydra.runtime.choices
-        config = resolve(compose("config", overrides))
-    settings = build(Settings, config)
+    params, settings = composed(overrides)
     check_components(**settings.components)
-    params = provenance.parameters(config, choices)
     return settings, {key: value for key, value in params.items() if key.startswith(COMPONENTS)}
