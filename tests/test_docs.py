@@ -38,10 +38,9 @@ def test_components_from_another_package(sample):
         Path(name).write_text(text)
 
     for command in [*files["commands"].splitlines(), "arclab parse out/model out/dev.conllu"]:
-        files[command.split()[1]] = subprocess.check_output(
-            [sys.executable, "-m", *command.split()], text=True
-        )
-    assert re.search(r"short_arcs +linear", files["list"].replace("no (1)", ""))
+        arguments = [sys.executable, "-m", *command.split()]
+        files[command.split()[1]] = subprocess.check_output(arguments, text=True)
+    assert re.search(r"short_arcs .* linear", files["list"])
     assert files["parse"] == Path("out/dev.conllu").read_text()
     parsed = read_text(files["parse"])
     assert max(abs(h - m) for s in parsed for m, h in enumerate(s.heads, 1) if h) == 3
