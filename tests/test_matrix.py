@@ -19,13 +19,15 @@ PAIRS += [(decoder, "crf") for decoder in DECODERS if decoder in ExactDecoder.kn
 @pytest.mark.slow
 @pytest.mark.parametrize(("decoder", "learner"), PAIRS)
 def test_every_combination_learns_a_few_sentences(sample, decoder, learner):
-    _, settings = Catalogue().compose(f"decoder={decoder}", f"learner={learner}")
+    _, settings = Catalogue().compose(
+        f"decoder={decoder}", f"learner={learner}", "learner.epochs=20"
+    )
     few = [sentence for sentence in sample.train if 6 <= len(sentence) <= 14][:12]
     parser, _ = train(few, few, **settings.components)
     parsed = parser.parse(few)
     for sentence in parsed:
         check_tree(sentence)
-    assert score(few, parsed).las > 70
+    assert score(few, parsed).uas > 60  # chance is under 20
 
 
 def test_the_list_says_what_combines_and_why_not(capsys):

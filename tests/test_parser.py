@@ -30,9 +30,9 @@ def long_sentence(sample, length):
     return Sentence([word._replace(id=str(i)) for i, word in enumerate(words, 1)], [])
 
 
-@pytest.mark.parametrize("name", ["eisner3", "joint"])
+@pytest.mark.parametrize("name", ["eisner3", "joint", "weiss", "zhang_nivre"])
 def test_stored_models_still_give_their_trees(sample, name):
-    """These models were saved in format 1. They are never regenerated."""
+    """The first two were saved in format 1, the others in 2. They are never regenerated."""
     expected = json.loads((STORED / name / "trees.json").read_text())
     assert [[s.heads, s.labels] for s in arclab.load(STORED / name).parse(sample.test)] == expected
 
