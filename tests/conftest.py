@@ -3,9 +3,11 @@
 import logging
 import os
 import socket
+import sys
 from pathlib import Path
 from unittest import mock
 
+import absl.logging
 import pytest
 from hypothesis import settings
 
@@ -22,6 +24,8 @@ def pytest_configure(config):
     os.environ["HYPOTHESIS_STORAGE_DIRECTORY"] = str(config.cache.mkdir("hypothesis"))
     os.environ["MLFLOW_DISABLE_TELEMETRY"] = "true"
     os.environ.pop("MLFLOW_TRACKING_URI", None)
+    # optax brings absl, whose handler would close pytest's stream when Hydra resets logging.
+    absl.logging.get_absl_handler().python_handler.stream = sys.__stderr__
 
 
 @pytest.fixture(autouse=True)

@@ -4,5 +4,6 @@ defaults:
   - _self_
 
 optimiser: momentum
-rate: 0.05
+rate: 0.015
+batch_words: 64
 weight_decay: 1.0e-4

@@ -21,7 +21,7 @@ from arclab.transitions import ArcStandard, ArcSwap
         (
             ArcStandard(beam=1),
             FeedForward(),
-            Neural(optimiser="momentum", rate=0.05, weight_decay=1e-4),
+            Neural(optimiser="momentum", rate=0.015, weight_decay=1e-4, batch_words=64),
         ),
     ],
     ids=["linear", "momentum"],
