@@ -27,7 +27,7 @@ def test_every_combination_learns_a_few_sentences(sample, decoder, learner):
     parsed = parser.parse(few)
     for sentence in parsed:
         check_tree(sentence)
-    assert score(few, parsed).uas > 60  # chance is under 20
+    assert score(few, parsed).uas > 70  # chance is under 20
 
 
 def test_the_list_says_what_combines_and_why_not(capsys):

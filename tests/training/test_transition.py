@@ -1,4 +1,5 @@
 import logging
+import re
 
 import pytest
 
@@ -52,7 +53,7 @@ def test_a_second_stage_reuses_the_network(sample, caplog):
     greedy, _ = fit(1, Neural())
     with caplog.at_level(logging.INFO, "arclab"):
         parser, facts = fit(8, NeuralPerceptron())
-    assert "The network has 60 epoch(s) from a checkpoint" in caplog.text
+    assert re.search(r"The network has \d+ epoch.s. from a checkpoint", caplog.text)
     assert (
         "cannot build 10 of the 150 training trees; their crossing arcs are lifted" in caplog.text
     )

@@ -54,7 +54,7 @@ class FeedForwardStage(TransitionStage, NetworkStage):
         return Network(self.settings, self.lexicon, *sizes, jax.random.key(seed))
 
     def epochs(self, words: int) -> int:
-        return min(60, round(20 * (50_000 / words) ** (1 / 3)))
+        return min(150, round(20 * (50_000 / words) ** (1 / 3)))
 
     def layers(
         self, network: Network, example: Example
