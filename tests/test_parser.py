@@ -49,6 +49,8 @@ def test_only_heads_and_labels_change_and_those_in_the_input_are_ignored(parser,
     assert parser.parse("") == []
     with pytest.raises(ArclabError, match="give CoNLL-U text"):
         parser.parse(["Just", "words"])
+    with pytest.raises(ArclabError, match="for the file, give Path"):
+        parser.parse("dev.conllu")
     with pytest.raises(ArclabError, match=r"no .*UPOS.*tags=predicted"):
         parser.parse([["Just", "words"]])
 

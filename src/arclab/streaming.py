@@ -1,6 +1,7 @@
 """Working through any amount of input in order, a few chunks at a time."""
 
 import os
+import re
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -21,6 +22,8 @@ Result = TypeVar("Result")
 
 
 def as_sentences(given: Input) -> Iterator[Sentence]:
+    if isinstance(given, str) and re.fullmatch(r"\S+\.(conll[ux]?|txt|gz)", given):
+        raise ArclabError(f"a string is parsed as text; for the file, give Path({given!r})")
     if isinstance(given, str | Path):
         given = (
             read_text(given, format="either") if isinstance(given, str) else read(given, "either")

@@ -43,13 +43,15 @@ def test_viterbi_and_its_features_against_enumeration():
 
 
 def test_training_sentences_are_tagged_by_taggers_that_have_not_seen_them(sample):
-    trainer = Trainer.of(sample.train, sample.dev, "hamming", True, 1, lambda *_: None, None)
+    untagged = [s.with_tags("_" * len(s)) if i % 10 == 0 else s for i, s in enumerate(sample.train)]
+    trainer = Trainer.of(untagged, sample.dev, "hamming", True, 1, lambda *_: None, None)
     tagger = PredictedTags(folds=2).fit(trainer, len(sample.train))
     corpus = Corpus.of(sample.train, tagger.stage.attributes)
     gold, jackknifed = (
         [w.upos for s in split for w in s.words] for split in (sample.train, trainer.train)
     )
-    assert np.mean(np.array(tagger.stage.tags)[tagger.predict(corpus)] == gold) > 0.97
+    assert np.mean(np.array(tagger.stage.tags)[tagger.predict(corpus)] == gold) > 0.95
+    assert "_" not in tagger.stage.tags
     assert 0.7 < np.mean(np.array(jackknifed) == gold) < 0.93
     assert {(w.lemma, w.xpos, w.feats) for s in trainer.train for w in s.words} == {("_",) * 3}
 

@@ -78,9 +78,11 @@ def test_precomputed_products_give_the_first_layer():
     np.testing.assert_allclose(*both_ways(words), atol=1e-4)
 
 
-@pytest.mark.parametrize("header", ["", "3 2\n"], ids=["glove", "word2vec"])
+@pytest.mark.parametrize("header", ["", "4 2\n"], ids=["glove", "word2vec"])
 def test_pretrained_vectors_reach_words_that_training_lacks(sample, header):
-    Path("vectors").write_text(f"\ufeff{header}Zebra 3 -3 \r\nzebra 1 1\r\nNew York -3 3\r\n\r\n")
+    Path("vectors").write_text(
+        f"\ufeff{header}Zebra 3 -3 \r\nzebra 1 1\r\nNew York -3 3\r\nthe 0 0\r\n\r\n"
+    )
     lexicon, table = Lexicon.of(sample.train, FeedForward().columns, "vectors")
     words = Corpus.of([of_words(["ZEBRA", "New York", "yak"])], lexicon.attributes)
     vectors = np.asarray(table)[lexicon.encode(words).words[:, -1]]
@@ -92,3 +94,10 @@ def test_a_bad_vector_is_named(line):
     Path("vectors").write_text(f"a 1 2\n{line}\n")
     with pytest.raises(ArclabError, match="vectors, line 2: not a word and 2 numbers"):
         read_vectors("vectors", ())
+
+
+@pytest.mark.parametrize("text", ["", "2\na 1 2\n", "x 1\na 1 2\n"])
+def test_vectors_that_reach_no_word_are_refused(text):
+    Path("vectors").write_text(text)
+    with pytest.raises(ArclabError, match=r"vectors(, line 1|: it has no vector)"):
+        read_vectors("vectors", ["a"])

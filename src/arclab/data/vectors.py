@@ -20,8 +20,10 @@ def read_vectors(
     words, vectors, width = list[Word](), [], 0
     for number, line in lines_of(Path(path).expanduser()):
         fields = line.replace("\t", " ").rstrip(" ").split(" ")
-        is_header = not width and len(fields) == 2 and all(map(str.isdecimal, fields))
-        if is_header or fields == [""]:
+        if fields == [""]:
+            continue
+        if not width and len(fields) == 2 and all(map(str.isdecimal, fields)):
+            width = int(fields[1])  # word2vec's header: the number of words, and the width
             continue
         width = width or len(fields) - 1
         form = " ".join(fields[:-width])  # a few words hold spaces
@@ -30,12 +32,12 @@ def read_vectors(
                 vector = np.array(fields[-width:], np.float32)
             except ValueError:
                 vector = np.array([np.nan], np.float32)
-            if len(fields) <= width or not np.isfinite(vector).all():
+            if not 0 < width < len(fields) or not np.isfinite(vector).all():
                 raise ArclabError(
                     f"{path}, line {number}: not a word and {width or 'some'} numbers"
                 )
             words.append(Word(str(len(words) + 1), form))
             vectors.append(vector)
-    if not words:
-        raise ArclabError(f"{path}: it holds no vectors")
+    if {word.form.lower() for word in words}.isdisjoint(map(str.lower, wanted)):
+        raise ArclabError(f"{path}: it has no vector of {width} numbers for any training word")
     return Sentence(words, []), np.array(vectors)

@@ -50,6 +50,8 @@ class Job:
         self.params = provenance.parameters(self.config, hydra.runtime.choices)
         self.hashes = self.treebank.hashes()
         self.start_from = self._earlier_model()
+        if vectors := getattr(self.settings.scorer, "vectors", None):
+            self.hashes["vectors"] = provenance.file_hash("scorer.vectors", vectors)
         self.teachers = None
         if self.settings.tritraining.text is not None:
             self.teachers = Teachers(self.settings, self.treebank, needed)
@@ -79,7 +81,7 @@ class Job:
             run.log(metrics)
             predictions = [f"{split}.conllu" for split in self.treebank.held_out]
             run.attach(self.folder, ["model", "gold", *predictions, "metrics.json", "config.yaml"])
-        if self.is_alone:
+        if self.is_alone and not self.settings.checkpoints:
             checkpoints.remove(self.checkpoints)
         print(self._summary(metrics, run), flush=True)
         return metrics[self.settings.sweep.objective]

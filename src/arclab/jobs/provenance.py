@@ -11,6 +11,7 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
+from arclab.errors import require
 from arclab.tracking.keys import BOOKKEEPING, LOCATIONS
 
 PACKAGE = Path(__file__).parents[1]
@@ -31,6 +32,13 @@ def fingerprint(params: Mapping[str, str], data_hashes: Mapping[str, str]) -> st
     }
     facts = [settings, data_hashes, _code_hash(), version("jax")]
     return hashlib.sha256(json.dumps(facts, sort_keys=True).encode()).hexdigest()
+
+
+def file_hash(setting: str, name: str) -> str:
+    path = Path(name).expanduser()
+    require(path.is_file(), setting, name, "there is no such file")
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def notable_overrides(overrides: Sequence[str], already_named: Sequence[str] = ()) -> list[str]:

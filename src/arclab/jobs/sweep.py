@@ -92,7 +92,8 @@ def _parent_run(config: DictConfig) -> Iterator[str]:
             _report(parent)
         if failed := statuses.total() - statuses["FINISHED"]:
             raise ArclabError(f"{failed} of {statuses.total()} jobs failed")
-        checkpoints.remove(folder / "checkpoints")
+        if not config.checkpoints:
+            checkpoints.remove(folder / "checkpoints")
 
 
 def _start_parent(config: DictConfig) -> Run:

@@ -13,6 +13,7 @@ from arclab.data.treebanks import Treebank
 from arclab.errors import ArclabError, require
 from arclab.evaluation import score
 from arclab.jobs.catalogue import composed
+from arclab.jobs.provenance import file_hash
 from arclab.jobs.settings import COMPONENTS, Settings
 from arclab.parser import Parser
 from arclab.tracking.runs import Run
@@ -31,25 +32,18 @@ class Teachers:
     def __init__(self, settings: Settings, treebank: Treebank, needed: Sequence[str]) -> None:
         self.options, self.treebank = settings.tritraining, treebank
         self.experiment = settings.tracking.experiment
-        self.teachers = {
-            name: _teacher(name, getattr(self.options, name)) for name in ("first", "second")
-        }
+        self.teachers = {name: _teacher(name, settings) for name in ("first", "second")}
         (first, _), (second, _) = self.teachers.values()
         differ = first.components != second.components
         require(
             differ, "tritraining.second", self.options.second, "it should differ from the first"
         )
-        is_file = self.options.text == UNUSED or self._path.is_file()
-        require(is_file, "tritraining.text", self.options.text, "there is no such file")
+        if self.options.text == UNUSED:
+            self.text_hash = hashlib.sha256("".join(map(str, treebank.unused)).encode()).hexdigest()
+        else:
+            self.text_hash = file_hash("tritraining.text", self.options.text or "")
         if not list(islice(columns.checked(self._text(), needed), 1)):
             raise ArclabError(f"tritraining.text={self.options.text} holds no sentences")
-
-    @property
-    def text_hash(self) -> str:
-        if self.options.text == UNUSED:
-            return hashlib.sha256("".join(map(str, self.treebank.unused)).encode()).hexdigest()
-        with self._path.open("rb") as file:
-            return hashlib.file_digest(file, "sha256").hexdigest()
 
     def teach(
         self, train: Train, final: Run, folder: Path
@@ -92,11 +86,14 @@ class Teachers:
         )
 
 
-def _teacher(name: str, overrides: list[str]) -> tuple[Settings, dict[str, str]]:
-    """The default config with these overrides, and its parameters."""
+def _teacher(name: str, final: Settings) -> tuple[Settings, dict[str, str]]:
+    """The default config with its overrides, for the final parser's kind of input and tree."""
+    overrides = getattr(final.tritraining, name)
     for override in overrides:
         fits = override.lstrip("+").startswith(COMPONENTS)
         require(fits, f"tritraining.{name}", override, f"a teacher sets {', '.join(COMPONENTS)}")
-    params, settings = composed(overrides)
+    roots, allowed = final.decoder.single_root, ",".join(final.scorer.columns)
+    shared = [f"decoder.single_root={roots}", f"scorer.columns=[{allowed}]"]
+    params, settings = composed([*shared, *overrides])
     check_components(**settings.components)
     return settings, {key: value for key, value in params.items() if key.startswith(COMPONENTS)}

@@ -14,6 +14,7 @@ from arclab.data import Sentence
 from arclab.data.attributes import common_features, encode, usable_attributes
 from arclab.data.batches import ROOT, Corpus
 from arclab.data.vectors import read_vectors
+from arclab.errors import require
 from arclab.scorers.vocabulary import Vocabulary
 
 SPELLING = ("form", "lemma", "prefix", "suffix", "suffix2", "shape")
@@ -42,6 +43,7 @@ class Lexicon:
         """The lexicon, and the table of pretrained vectors from the file `vectors`."""
         tags = [*TAGS, *common_features(train)]
         usable = usable_attributes(train, [*spelling, *tags], columns)
+        require(bool(usable), "scorer.columns", list(columns), "the treebank has none of them")
         corpus = Corpus.of(train, usable)
         own = [Vocabulary.of(corpus, [a for a in some if a in usable]) for some in (spelling, tags)]
         if vectors is None:

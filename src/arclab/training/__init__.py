@@ -68,7 +68,7 @@ def train(
             list(map(lifting.lift, split)) for split in (trainer.train, trainer.dev)
         )
     parser = replace(recipe.fit(trainer), tagger=tagger, pseudo_projective=pseudo_projective)
-    needed = () if tagger else columns.relied_on(train, parser.attributes)
+    needed = () if tagger else columns.relied_on(trainer.train, parser.attributes)
     needed = tuple(dict.fromkeys([*needed, *(start_from.columns if start_from else ())]))
     facts = {
         "train_sentences": len(trainer.train),

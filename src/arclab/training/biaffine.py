@@ -58,6 +58,7 @@ class NeuralGraph(Recipe):
         pupil, corpus = stage, gold
         if tree_loss := self._tree_loss:
             pupil, corpus = StructuredBiaffineStage(**vars(stage), tree_loss=tree_loss), targets
+        trainer.checkpoints.depend_on(self.decoder, self.pruner)  # they choose the epoch
         weights = trainer.fit("network", pupil, self._descent, corpus, judge_network).weights
 
         network = Trained(stage, weights)

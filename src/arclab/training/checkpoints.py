@@ -89,17 +89,20 @@ class Checkpoints:
         self.folder = None if folder is None else Path(folder).expanduser()
         self.digest = hashlib.sha256(repr(given).encode())
 
+    def depend_on(self, *given: object) -> None:
+        leaves, structure = jax.tree.flatten(given)
+        self.digest.update(repr(structure).encode())
+        for leaf in leaves:
+            is_array = isinstance(leaf, np.ndarray | jax.Array)
+            self.digest.update(np.ascontiguousarray(leaf).data if is_array else repr(leaf).encode())
+
     @contextmanager
     def next(self, name: str, *given: object) -> Iterator[Checkpoint]:
         """If another process is at work on the same stage, this waits for its result."""
         if self.folder is None:
             yield Checkpoint(name, None)
             return
-        leaves, structure = jax.tree.flatten(given)
-        self.digest.update(repr(structure).encode())
-        for leaf in leaves:
-            is_array = isinstance(leaf, np.ndarray | jax.Array)
-            self.digest.update(np.ascontiguousarray(leaf).data if is_array else repr(leaf).encode())
+        self.depend_on(*given)
         path = self.folder / f"{name}-{self.digest.hexdigest()[:24]}.checkpoint"
         try:
             held = FileLock(f"{path}.lock").acquire()

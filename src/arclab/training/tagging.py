@@ -2,10 +2,10 @@
 
 import logging
 from dataclasses import dataclass, field, replace
+from itertools import compress
 
 import numpy as np
 
-from arclab.data.attributes import mostly_filled
 from arclab.data.batches import Corpus
 from arclab.errors import require
 from arclab.learners import Crf, Mira, OnlineLearner
@@ -47,10 +47,16 @@ class PredictedTags(Tags):
 
     def fit(self, trainer: Trainer, gold_sentences: int) -> Trained[TagStage]:
         """It learns from the first sentences, and replaces the tags of all that the trainer has."""
-        gold = trainer.train[:gold_sentences]
-        require("upos" in mostly_filled(gold), "tags", "predicted", "the training set has no UPOS")
+        is_gold = np.array([all(w.upos.strip() != "_" for w in s.words) for s in trainer.train])
+        is_gold[gold_sentences:] = False
+        gold = list(compress(trainer.train, is_gold))
+        require(bool(gold), "tags", "predicted", "no training sentence has UPOS for all its words")
+        if lacking := gold_sentences - len(gold):
+            logger.info(
+                "%d training sentence(s) lack some UPOS, and do not teach the tagger.", lacking
+            )
         given = np.array([word.upos.strip() for s in trainer.train for word in s.words])
-        names = np.array(trainer.origin.tags(set(given[: sum(map(len, gold))].tolist())))
+        names = np.array(trainer.origin.tags({w.upos.strip() for s in gold for w in s.words}))
         stage = TagStage(Features(tuple(sorted(templates.tagger())), BITS), tuple(names.tolist()))
         train, dev = (Corpus.of(split, stage.attributes) for split in (trainer.train, trainer.dev))
         train = replace(train, labels=np.int32((given[:, None] == names).argmax(1)))
@@ -59,8 +65,8 @@ class PredictedTags(Tags):
         def judge(tagger: Trained[TagStage]) -> dict[str, float]:
             return {"upos": 100 * float((names[tagger.predict(dev)] == dev_tags).mean())}
 
-        number = np.arange(len(trainer.train))
-        is_gold, fold = number < len(gold), number * self.folds * BLOCKS // len(gold) % self.folds
+        number = np.cumsum(is_gold) - 1
+        fold = number * self.folds * BLOCKS // len(gold) % self.folds
         if len(gold) < self.folds * BLOCKS:
             fold = number % self.folds
         tagger = trainer.fit("tagger", stage, self.learner, train.only(is_gold), judge)
