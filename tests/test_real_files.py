@@ -69,9 +69,17 @@ def test_the_first_word_line_sets_the_number_of_columns():
         read_text(f"{six[:-1]}\t0\tROOT\t_\t_\n\n{six}")
 
 
-def test_a_no_break_space_does_not_split_a_word_of_text():
-    [sentence] = read_text("10\u00a0000  chats \u00a0\t!\n", format="text")
-    assert sentence.forms == ["10\u00a0000", "chats", "!"]
+@pytest.mark.parametrize(
+    ("spoil", "message"),
+    [
+        (lambda text: text.replace("\t", ","), "line 3: columns are not separated by tabs"),
+        (lambda text: text.replace("\t", ";"), "line 3: columns are not separated by tabs"),
+        (lambda text: "My corpus\n" + text, "line 4: this is CoNLL-U, but line 1 is text"),
+    ],
+)
+def test_spoilt_conllu_is_not_taken_for_text(sample, spoil, message):
+    with pytest.raises(ArclabError, match=message):
+        read_text(spoil(str(sample.dev[0])), format="either")
 
 
 def test_the_parse_may_replace_its_input(parser, sample):

@@ -20,7 +20,8 @@ Format = Literal["conllu", "text", "either"]
 Lines = Iterator[tuple[int, str]]  # each with its number
 _TOKEN_OR_EMPTY_NODE = re.compile(r"[0-9]+[-.][0-9]+")
 _UNDECODED_BYTE = re.compile("[\udc80-\udcff]")
-_WORD_LINE = re.compile(r"\s*\d\S*(\t|\s.*\s_(\s|$))|.*\t.*\t")  # even if its tabs became spaces
+# Even if its tabs became spaces, or a spreadsheet's commas.
+_WORD_LINE = re.compile(r"\s*\d\S*(\t|\s.*\s_(\s|$))|.*\t.*\t|\d\S*[,;].*[,;]_([,;]|$)")
 _MAX_COMMENTS = 1000  # that are skipped to tell the format
 _SHORT_WIDTHS = (6, 8)  # CoNLL-X may stop before HEAD, or before PHEAD
 # Equal values share their memory. `sys.intern` would never free them, on Python 3.12.
@@ -78,10 +79,22 @@ def _in_format(lines: Lines, source: str, format: Format) -> Iterator[Sentence]:
         for number, line in islice(lines, _MAX_COMMENTS):
             opening.append((number, line))
             if line.strip() and line[0] != "#":
-                format = "conllu" if _WORD_LINE.match(line) else "text"
+                if not _WORD_LINE.match(line):
+                    format, lines = "text", _without_columns(lines, source, number)
                 break
     reader = tokenised.sentences if format == "text" else _sentences
     yield from reader(chain(opening, lines), source)
+
+
+def _without_columns(lines: Lines, source: str, first: int) -> Lines:
+    """CoNLL-U under a title must not pass for text."""
+    for number, line in lines:
+        if line.startswith("1\t") and line.count("\t") >= min(_SHORT_WIDTHS) - 1:
+            raise ArclabError(
+                f"{source}, line {number}: this is CoNLL-U, but line {first} is text;"
+                " remove that, or give --format text"
+            )
+        yield number, line
 
 
 def _sentences(lines: Iterable[tuple[int, str]], source: str) -> Iterator[Sentence]:

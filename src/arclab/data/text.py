@@ -7,7 +7,6 @@ from arclab.data.sentence import MAX_WORDS, TOO_LONG, Sentence, Word
 from arclab.errors import ArclabError
 
 _BREAKS = re.compile("[\t\n\r]")
-_FORM = re.compile(r"[\S\u00a0\u2007\u202f]+")  # a no-break space joins, as in 10 000
 
 
 def of_words(forms: Sequence[str], source: str = "<words>", line: int = 1) -> Sentence:
@@ -25,7 +24,7 @@ def of_words(forms: Sequence[str], source: str = "<words>", line: int = 1) -> Se
 def sentences(lines: Iterable[tuple[int, str]], source: str) -> Iterator[Sentence]:
     """Each gets the number of its line as `sent_id`, since blank lines are skipped."""
     for number, line in lines:
-        if forms := [form for form in _FORM.findall(line) if form.strip()]:
+        if forms := line.split():
             comments = [(0, f"# sent_id = {number}"), (0, f"# text = {' '.join(forms)}")]
             words = of_words(forms, source, number).words
             yield Sentence(words, comments, source, number - len(comments))
