@@ -60,7 +60,7 @@ def test_a_training_file_is_enough_and_punctuation_can_be_left_out(run):
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
-        ("decoder=eisner9", "no decoder 'eisner9'; choose from cky, cube, eisner1"),
+        ("decoder=eisner9", "no decoder 'eisner9'; choose from arc_standard, arc_swap, cky"),
         ("experiment=nothing", "nothing"),
         ("learner.epoch=3", "no setting learner.epoch; choose from epochs"),
         ("+learner.epoch=3", "no setting learner.epoch; choose from epochs"),

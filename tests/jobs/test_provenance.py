@@ -16,5 +16,5 @@ def test_the_fingerprint_changes_with_settings_data_and_code_only(monkeypatch):
     assert provenance.fingerprint(moved, HASHES) == original
     assert provenance.fingerprint(PARAMS | {"seed": "2"}, HASHES) != original
     assert provenance.fingerprint(PARAMS, {"train": "b"}) != original
-    monkeypatch.setattr(provenance, "_code_hash", lambda: "edited")
+    monkeypatch.setattr(provenance, "source_hash", lambda: "edited")
     assert provenance.fingerprint(PARAMS, HASHES) != original

@@ -12,9 +12,9 @@ from pathlib import Path
 from typing import Any
 
 from arclab.errors import require
+from arclab.source import PACKAGE, source_hash
 from arclab.tracking.keys import BOOKKEEPING, LOCATIONS
 
-PACKAGE = Path(__file__).parents[1]
 GROUPS = ("data", "decoder", "scorer", "learner", "tags", "system")
 
 
@@ -30,7 +30,7 @@ def fingerprint(params: Mapping[str, str], data_hashes: Mapping[str, str]) -> st
         for key, value in params.items()
         if not key.startswith(BOOKKEEPING) and key not in LOCATIONS
     }
-    facts = [settings, data_hashes, _code_hash(), version("jax")]
+    facts = [settings, data_hashes, source_hash(), version("jax")]
     return hashlib.sha256(json.dumps(facts, sort_keys=True).encode()).hexdigest()
 
 
@@ -54,7 +54,7 @@ def notable_overrides(overrides: Sequence[str], already_named: Sequence[str] = (
 
 @cache
 def code_tags() -> dict[str, str]:
-    tags = {"arclab.code_hash": _code_hash(), "arclab.jax_version": version("jax")}
+    tags = {"arclab.code_hash": source_hash(), "arclab.jax_version": version("jax")}
     checkout = PACKAGE.parents[1]
     if (checkout / ".git").exists():
         command = ["git", "-C", str(checkout), "rev-parse", "HEAD"]
@@ -62,15 +62,6 @@ def code_tags() -> dict[str, str]:
             commit = subprocess.check_output(command, text=True, stderr=subprocess.DEVNULL)
             tags["mlflow.source.git.commit"] = commit.strip()
     return tags
-
-
-@cache
-def _code_hash() -> str:
-    """Unlike a commit, this also tells uncommitted edits and installed copies apart."""
-    digest = hashlib.sha256()
-    for path in sorted([*PACKAGE.rglob("*.py"), *PACKAGE.glob("scorers/*.yaml")]):
-        digest.update(path.relative_to(PACKAGE).as_posix().encode() + path.read_bytes())
-    return digest.hexdigest()
 
 
 def _flatten(section: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, str]]:

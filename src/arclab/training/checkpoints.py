@@ -20,6 +20,7 @@ from filelock import FileLock
 
 from arclab.atomic import DRAFTS, replacing
 from arclab.errors import ArclabError
+from arclab.source import source_hash
 
 MIN_SECONDS = 1.0  # between two checkpoints of a stage
 
@@ -87,7 +88,7 @@ class Checkpoints:
 
     def __init__(self, folder: str | Path | None, given: object) -> None:
         self.folder = None if folder is None else Path(folder).expanduser()
-        self.digest = hashlib.sha256(repr(given).encode())
+        self.digest = hashlib.sha256(repr([given, source_hash(), jax.__version__]).encode())
 
     def depend_on(self, *given: object) -> None:
         leaves, structure = jax.tree.flatten(given)
