@@ -8,8 +8,12 @@ import arclab
 from arclab.cli import main
 from arclab.data import read, read_text, write
 from arclab.data.trees import check_tree, nonprojective_arcs
+from arclab.decoders import Eisner1
 from arclab.errors import ArclabError
 from arclab.evaluation import score
+from arclab.learners import Mira
+from arclab.scorers import Linear
+from arclab.training import train
 
 STORED = Path(__file__).parent / "models"
 EVERY_MODEL = [
@@ -34,7 +38,17 @@ def with_any_tree(sentence, rng):
 
 @pytest.mark.parametrize("model", EVERY_MODEL)
 def test_any_heads_are_kept_and_the_rest_makes_a_tree(sample, model):
-    rng, parser = random.Random(0), arclab.load(model)
+    check_keeping(arclab.load(model), sample)
+
+
+@pytest.mark.slow
+def test_a_pseudo_projective_model_keeps_them_too(sample):
+    components = {"decoder": Eisner1(), "scorer": Linear(), "learner": Mira(epochs=3)}
+    check_keeping(train(sample.train, sample.dev, **components, pseudo_projective=True)[0], sample)
+
+
+def check_keeping(parser, sample):
+    rng = random.Random(0)
     trees = [*sample.train[:60], *(with_any_tree(s, rng) for s in sample.train)]
     given = [with_some(tree, rng, rng.choice([0.2, 0.5, 0.8, 1])) for tree in trees]
     for sentence, parsed in zip(given, parser.parse(given, keep_heads=True), strict=True):

@@ -1,13 +1,16 @@
 from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 import arclab
-from arclab.decoders import Eisner1, Eisner3, Mst
+from arclab.data.batches import Corpus
+from arclab.decoders import Eisner1, Eisner2, Eisner3, Mst
 from arclab.errors import ArclabError
 from arclab.learners import Mira, Neural, NeuralPerceptron, Perceptron
 from arclab.scorers import FeedForward, Linear
+from arclab.stages.biaffine import as_vectors
 from arclab.training import PredictedTags, train
 from arclab.transitions import ArcStandard, ArcSwap
 
@@ -94,11 +97,26 @@ def test_a_network_gains_words_and_a_perceptron_but_no_other_shape(sample):
     further = fit(renamed(sample.train[90:]), learner, start_from=model)
     old, new = model.parser.stage.lexicon, further.parser.stage.frozen.stage.lexicon
     assert len(new.words.codes[0]) > len(old.words.codes[0])
-    for scorer in (FeedForward(hidden=(200, 128)), FeedForward(activation="cube")):
-        with pytest.raises(ArclabError, match=r"its network is FeedForward\(.*relu"):
-            fit(sample.train, Neural(), scorer, start_from=model)
+    other = FeedForward(hidden=(200,), activation="cube", dropout=0.5)
+    with pytest.raises(ArclabError, match=r"add scorer.hidden=\[[\d,]+\] scorer.activation=relu$"):
+        fit(sample.train, Neural(), other, start_from=model)
     with pytest.raises(ArclabError, match="it has no transition stage"):
         fit(sample.train, Mira(), Linear(), start_from=model)
+
+
+@slow
+def test_a_biaffine_network_keeps_its_vectors_as_it_gains_words_and_labels(sample):
+    model = arclab.load(STORED / "biaffine")
+    scorer = replace(model.encoder.stage.settings, dropout=0.1)
+    new = renamed([*sample.dev, *sample.test])
+    components = {"decoder": Eisner2(), "scorer": scorer, "learner": STILL_NETWORK}
+    same, _ = train(new, sample.dev, **components, start_from=model)
+    assert same.labels.names[: len(model.labels.names)] == model.labels.names
+    assert "aa" in same.labels.names
+    assert same.encoder.stage.lexicon != model.encoder.stage.lexicon
+    corpus = Corpus.of(sample.test, model.attributes)
+    before, after = (as_vectors(parser.encoder, corpus).words for parser in (model, same))
+    np.testing.assert_allclose(after, before, atol=1e-3)
 
 
 @pytest.mark.parametrize(

@@ -24,6 +24,8 @@ from arclab.stages.labels import Labels
 from arclab.stages.products import ProductStage
 from arclab.stages.tagging import TagStage
 
+FREE_SETTINGS = ("dropout", "columns", "vectors", "phi")  # a network's weights fit any of these
+
 logger = logging.getLogger(__name__)
 
 
@@ -140,16 +142,14 @@ def _check_fit(stage: Any, old: Trained) -> None:
             raise _misfit(f"its {stage.name} stage has other templates (scorer.without, .extra)")
     if "labels" in vars(stage) and old.stage.labels.history[-1] not in stage.labels.history:
         raise _misfit(f"a {stage.name} stage cannot keep its labels")
-    if "lexicon" in vars(stage):
-        sizes = {key: vars(old.stage)[key] for key in ("labels", "lexicon") if key in vars(stage)}
-        like = jax.eval_shape(replace(stage, **sizes).initial, 0)
-        if _layout(like) != _layout(old.weights):
-            raise _misfit(f"its network is {vars(old.stage).get('settings', 'another')}")
-
-
-def _layout(weights: Any) -> Any:
-    arrays, structure = jax.tree.flatten(weights)
-    return structure, [array.shape for array in arrays]
+    if "settings" in vars(stage):
+        changed = [
+            f"scorer.{key}={list(value) if isinstance(value, tuple) else value}".replace(" ", "")
+            for key, value in vars(old.stage.settings).items()
+            if value != getattr(stage.settings, key) and not key.endswith(FREE_SETTINGS)
+        ]
+        if changed:
+            raise _misfit(f"add {' '.join(changed)}")
 
 
 def _padded(old: np.ndarray, like: Any) -> np.ndarray:
