@@ -19,9 +19,7 @@ PAIRS += [(decoder, "crf") for decoder in DECODERS if decoder in ExactDecoder.kn
 @pytest.mark.slow
 @pytest.mark.parametrize(("decoder", "learner"), PAIRS)
 def test_every_combination_learns_a_few_sentences(sample, decoder, learner):
-    _, settings = Catalogue().compose(
-        f"decoder={decoder}", f"learner={learner}", "learner.epochs=20"
-    )
+    _, settings = Catalogue().compose(f"decoder={decoder}", f"learner={learner}")
     few = [sentence for sentence in sample.train if 6 <= len(sentence) <= 14][:12]
     parser, _ = train(few, few, **settings.components)
     parsed = parser.parse(few)
