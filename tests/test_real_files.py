@@ -158,3 +158,8 @@ def test_any_text_gives_an_error_with_its_line_or_trees_and_all_else(
         check_tree(tree)
         assert tree.other_lines == sentence.other_lines
         assert [w[:6] + w[8:] for w in tree.words] == [w[:6] + w[8:] for w in sentence.words]
+
+
+def test_short_lines_may_end_in_a_tab(sample):
+    text = conll_x(sample.dev[:2], 8)
+    assert read_text(text.replace("\n", "\t\n")) == read_text(text)

@@ -117,7 +117,7 @@ def _sentences(lines: Iterable[tuple[int, str]], source: str) -> Iterator[Senten
             other_lines.append((len(words), line))
         else:
             columns = line.split("\t")
-            if len(columns) > 10:  # editors and spreadsheets leave tabs at the end of a line
+            if len(columns) != (width or 10):  # editors and spreadsheets leave tabs at the end
                 columns = line.rstrip("\t ").split("\t")
             width = width or (len(columns) if len(columns) in _SHORT_WIDTHS else 10)
             if len(columns) != width or "" in columns:

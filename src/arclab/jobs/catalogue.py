@@ -1,5 +1,6 @@
 """What Hydra's search path offers, and whether two of its components work together."""
 
+from dataclasses import replace
 from pathlib import Path
 
 from hydra import compose, initialize_config_dir
@@ -42,7 +43,7 @@ class Catalogue:
             search = self.compose(f"decoder={decoder}")[1].decoder
             like = "eisner1" if isinstance(search, Decoder) else "arc_standard"
             params, settings = self.compose(f"decoder={like}", f"learner={learner}")
-            check_components(**settings.components | {"decoder": search})
+            check_components(**replace(settings, decoder=search).components)
         except ArclabError as error:
             return "", str(error).replace(decoder, "the decoder")
         return params["scorer"], ""

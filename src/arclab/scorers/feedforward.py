@@ -103,6 +103,7 @@ class Network(eqx.Module):
         for i, layer in enumerate(self.layers):
             hidden.append(ACTIVATIONS[self.activation](x))
             x = dropout(hidden[-1], rate, None if key is None else jax.random.fold_in(key, i))
+            assert layer.bias is not None
             x = x @ layer.weight.T + layer.bias  # under vmap, layer(x) would transpose the batch
         return hidden, jax.nn.log_softmax(jnp.where(legal, x, -jnp.inf))
 

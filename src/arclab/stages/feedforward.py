@@ -78,7 +78,8 @@ class FeedForwardStage(TransitionStage, NetworkStage):
             _, log_p = network(first_layer, legal[self.transitions[0]], settings.dropout, key)
             return -log_p[transition]
 
-        each = jax.vmap(surprise)(*lesson[1:4], jax.random.split(keys[2], len(lesson.views)))
+        step_keys = jax.random.split(keys[2], len(lesson.views))
+        each = jax.vmap(surprise)(lesson.views, lesson.legal, lesson.transitions, step_keys)
         return 2 * (lesson.cost * each).mean()  # a word takes about two steps
 
     def lessons(self, corpus: Corpus, words: int) -> Callable[..., list[Decisions]]:
