@@ -15,6 +15,7 @@ from arclab.data.batches import SHAPES, Batch, Corpus, Example
 from arclab.loops import T, one_kernel
 from arclab.naming import Named
 from arclab.runtime import in_32_bits, on_cpu
+from arclab.scorers.embeddings import Lexicon
 from arclab.scorers.features import Features
 from arclab.scorers.sparse import Differences
 
@@ -139,6 +140,20 @@ class NetworkStage(Stage):
     @abstractmethod
     def loss(self, network: Any, lesson: Lesson, key: Array) -> Float[Array, ""]:
         """The mean loss per word."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class EmbeddingStage(NetworkStage):
+    """A network that sees each word as rows of its embedding tables."""
+
+    lexicon: Lexicon
+
+    @property
+    def attributes(self) -> tuple[str, ...]:
+        return self.lexicon.attributes
+
+    def encode(self, corpus: Corpus) -> Corpus:
+        return self.lexicon.encode(corpus)
 
 
 S = TypeVar("S", bound=Stage)

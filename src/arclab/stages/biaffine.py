@@ -13,9 +13,8 @@ from arclab.data.batches import Corpus, Example
 from arclab.data.rows import Rows, packed
 from arclab.runtime import in_32_bits
 from arclab.scorers.biaffine import Biaffine, Network
-from arclab.scorers.embeddings import Lexicon
 from arclab.scorers.products import Layout, Vectors
-from arclab.stages.base import Lesson, NetworkStage, Trained
+from arclab.stages.base import EmbeddingStage, Lesson, Trained
 from arclab.stages.labels import Labels
 from arclab.stages.tree_losses import TreeLoss
 
@@ -23,22 +22,14 @@ ROOM = 1008  # positions that are encoded at a time
 
 
 @dataclass(frozen=True, kw_only=True)
-class BiaffineStage(NetworkStage):
+class BiaffineStage(EmbeddingStage):
     """Each word learns to select its head (Zhang et al. 2017), and the label of that arc."""
 
     settings: Biaffine
-    lexicon: Lexicon
     layout: Layout
     labels: Labels
 
     name = "biaffine"
-
-    @property
-    def attributes(self) -> tuple[str, ...]:
-        return self.lexicon.attributes
-
-    def encode(self, corpus: Corpus) -> Corpus:
-        return self.lexicon.encode(corpus)
 
     def initial(self, seed: int) -> Network:
         count = len(self.labels.names)

@@ -14,9 +14,9 @@ from jaxtyping import Bool, Float, Int, UInt32
 from arclab.data.batches import ROOT, Batch, Corpus, Example
 from arclab.loops import at
 from arclab.runtime import in_32_bits
-from arclab.scorers.embeddings import Lexicon, dropout
+from arclab.scorers.embeddings import dropout
 from arclab.scorers.feedforward import FeedForward, Layer, Network, view
-from arclab.stages.base import Lesson, NetworkStage, Trained, Weights
+from arclab.stages.base import EmbeddingStage, Lesson, Trained, Weights
 from arclab.stages.derivations import replay
 from arclab.stages.transition import Score, StructuredStage, TransitionStage
 from arclab.transitions import TransitionSystem
@@ -34,20 +34,12 @@ class Decisions(NamedTuple):
 
 
 @dataclass(frozen=True, kw_only=True)
-class FeedForwardStage(TransitionStage, NetworkStage):
+class FeedForwardStage(TransitionStage, EmbeddingStage):
     """It learns one decision at a time. A sequence scores the sum of their log-probabilities."""
 
     settings: FeedForward
-    lexicon: Lexicon
 
     name = "feedforward"
-
-    @property
-    def attributes(self) -> tuple[str, ...]:
-        return self.lexicon.attributes
-
-    def encode(self, corpus: Corpus) -> Corpus:
-        return self.lexicon.encode(corpus)
 
     def initial(self, seed: int) -> Network:
         sizes = len(self.labels.names), self.transitions.shape[1]
