@@ -14,7 +14,8 @@ GOLD = str(Sample().files()["dev"][0])
 
 
 @pytest.mark.parametrize(
-    ("arguments", "expected"), [(["--help"], "compare"), (["run", "--help"], "mira, perceptron")]
+    ("arguments", "expected"),
+    [(["--help"], "compare"), (["run", "--help"], "margin_perceptron, mira")],
 )
 def test_help_loads_no_heavy_library(arguments, expected):
     command = [sys.executable, "-X", "importtime", "-m", "arclab", *arguments]
