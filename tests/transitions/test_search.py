@@ -140,7 +140,7 @@ def test_the_prefixes_to_learn_from(update):
         heads, words = np.int32(np.pad(heads, (1, SIZE - 1 - length))), np.zeros((SIZE, 0))
         derivation = np.int32(np.pad(target, (2, 2 * (SIZE - 1 - length)))).reshape(SIZE, 2)
         labels, cost = np.int32(heads == 0), np.ones(SIZE, np.float32)
-        found = learn(table, Example(length, words, heads, labels, cost, words, derivation))
+        found = learn(table, Example(length, words, heads, labels, cost, words, derivation, words))
 
         beams, state, totals = list(plain_beams(system, table, length)), start(length), [0]
         for move in target:
