@@ -1,5 +1,5 @@
 # @package _global_
-# Which of the network's layers should feed the perceptron? With log_p alone it learns no layer.
+# Which of the network's layers should feed the perceptron? With log_p alone it is the plain beam.
 defaults:
   - override /decoder: arc_standard
   - override /learner: neural_perceptron
