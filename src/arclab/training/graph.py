@@ -42,12 +42,9 @@ class LinearGraph(Recipe):
         )
         labels = stages.labeller.labels.names
         gold, dev = trainer.corpora(stages.attributes, labels)
-        judge, targets, pruner = (
-            trainer.judge_trees(labels),
-            in_reach(trainer, self.decoder, gold),
-            None,
-        )
+        judge, targets = trainer.judge_trees(labels), in_reach(trainer, self.decoder, gold)
 
+        pruner = None
         if stages.pruner:
             pruner = fit_pruner(trainer, stages.pruner, self.pruner.epochs, gold)
             targets, dev = with_targets_kept(pruner, targets), with_candidates(trainer, pruner, dev)
