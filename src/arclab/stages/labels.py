@@ -48,6 +48,10 @@ class Labels:
     def history(self) -> tuple["Labels", ...]:
         return *self.earlier, Labels(self.of_root, self.of_words)
 
+    def under(self, head: int) -> tuple[str, ...]:
+        """Those that an arc from this head may have."""
+        return self.of_words if head else self.of_root
+
     def extended(self, new: "Labels") -> "Labels":
         both = (self.of_root + new.of_root, self.of_words + new.of_words)
         of_root, of_words = (tuple(sorted(set(names))) for names in both)

@@ -43,6 +43,11 @@ class Pruner(TreeStage):
     heads: int  # the most that a word keeps
     threshold: float  # of a head's probability, as a share of that of the word's likeliest
 
+    @property
+    def training_threshold(self) -> float:
+        """Lower, since a pruner is too sure of its own training data."""
+        return self.threshold / 10
+
     def candidates(
         self, weights: Weights, example: Example, threshold: Array
     ) -> Int[Array, "n heads"]:

@@ -41,7 +41,7 @@ class TreeLoss(ProductStage):
         if self.pruner:
             # As in a linear model's training: the target survives, and the threshold is lower.
             prune = one_kernel(self.pruner.candidates)
-            likely = prune(self.plain, example, jnp.float32(self.pruner.threshold / 10))
+            likely = prune(self.plain, example, jnp.float32(self.pruner.training_threshold))
             example = example._replace(candidates=jnp.column_stack([example.heads, likely]))
         search = one_kernel(self._expected if self.is_crf else self._rival)
         loss, tallies, expected_arcs = search(example)

@@ -112,12 +112,12 @@ def _given_labels(sentences: Sequence[Sentence], known: Labels) -> Labels:
 
 def _is_labelled(sentence: Sentence, labels: Labels) -> bool:
     arcs = zip(sentence.heads, sentence.labels, strict=True)
-    return all(label in (labels.of_words if head else labels.of_root) for head, label in arcs)
+    return all(label in labels.under(head) for head, label in arcs)
 
 
 def _fitting(sentence: Sentence, heads: Sequence[int], labels: Labels) -> list[str]:
     """Its own labels, but `_` for one that does not go with a guessed head."""
     return [
-        label if label in (labels.of_words if head else labels.of_root) else "_"
+        label if label in labels.under(head) else "_"
         for head, label in zip(heads, sentence.labels, strict=True)
     ]

@@ -117,6 +117,6 @@ def with_candidates(trainer: Trainer, pruner: Trained, dev: Corpus) -> Corpus:
 
 
 def with_targets_kept(pruner: Trained, targets: Corpus) -> Corpus:
-    """A pruner is too sure of its own training data, so there it gets a lower threshold."""
-    likely = pruner.run(targets, "candidates", pruner.stage.threshold / 10)
+    """The training corpus as the pruner leaves it, except that each word keeps its target."""
+    likely = pruner.run(targets, "candidates", pruner.stage.training_threshold)
     return replace(targets, candidates=np.column_stack([targets.heads, likely]))
