@@ -10,6 +10,7 @@ import numpy as np
 from jaxtyping import Int
 
 from arclab.data import Sentence, Word, forests
+from arclab.data.lifting import unmarked
 from arclab.data.trees import check_tree
 from arclab.stages.labels import Labels
 
@@ -37,10 +38,7 @@ def merged(
     sentences: Sequence[Sentence], trees: Sequence[Sentence], known: Labels
 ) -> list[Sentence]:
     """The trees with the sentences' own arcs, and with those arcs' labels where they have any."""
-    of_root, of_words = (
-        {name.partition("\t")[0] for name in names}  # without the marks of lifting
-        for names in (known.of_root, known.of_words)
-    )
+    of_root, of_words = (set(map(unmarked, names)) for names in (known.of_root, known.of_words))
 
     def label(word: Word, head: int, predicted: str) -> str:
         if "_" not in (word.head.strip(), word.deprel.strip()):

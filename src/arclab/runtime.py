@@ -1,6 +1,8 @@
 """How JAX is set up for training and parsing."""
 
-from collections.abc import Callable
+import os
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from functools import wraps
 from typing import Any, ParamSpec
 
@@ -19,6 +21,18 @@ def cache_compilations() -> None:
         jax.config.update("jax_compilation_cache_dir", str(user_cache_path("arclab") / "jax"))
         # With a limit, JAX also locks the folder against other processes.
         jax.config.update("jax_compilation_cache_max_size", 1 << 30)
+
+
+def cores() -> int:
+    """Those that this process may use. Only Linux can limit them."""
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def side_by_side(function: Callable[[T], object], items: Sequence[T]) -> None:
+    """Call a jitted function on several cores at once, to have it compiled for each item."""
+    if len(items) > 1 and cores() > 1:
+        with ThreadPoolExecutor(cores()) as pool:
+            list(pool.map(function, items))
 
 
 def on_cpu(array: Any) -> Any:

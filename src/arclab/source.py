@@ -14,3 +14,8 @@ def source_hash() -> str:
     for path in sorted([*PACKAGE.rglob("*.py"), *PACKAGE.glob("scorers/*.yaml")]):
         digest.update(path.relative_to(PACKAGE).as_posix().encode() + path.read_bytes())
     return digest.hexdigest()
+
+
+def is_unedited() -> bool:
+    """Whether the files are still as they were when they were first hashed."""
+    return source_hash.__wrapped__() == source_hash()

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from scipy.optimize import minimize
 
 from arclab.learners import Crf, Mira, Perceptron
-from arclab.learners.online import State, _average
+from arclab.learners.online import State
 from arclab.scorers.sparse import GRAIN, Differences, Tally
 
 SIZE, ROOM = 12, 20  # so that features repeat and cancel
@@ -72,13 +72,16 @@ def test_fixed_steps(learner, loss, step):
     np.testing.assert_array_equal(after.weights, step * dense)
 
 
-def test_the_average_is_the_mean_over_all_steps():
+@pytest.mark.parametrize("recency", [0, 3])
+def test_the_average_is_a_mean_over_all_steps(recency):
+    learner = Mira(recency=recency)
     rng, state, history = np.random.default_rng(0), State.start(SIZE), []
     for _ in range(30):
         sparse, _, losses = random_step(rng)
-        state = update(Mira(), state, sparse, losses)
+        state = update(learner, state, sparse, losses)
         history.append(state.weights)
-    np.testing.assert_allclose(_average(state), np.mean(history, axis=0), atol=1e-5)
+    expected = np.average(history, axis=0, weights=np.diff(np.arange(31) ** (recency + 1)))
+    np.testing.assert_allclose(learner.averaged(state), expected, atol=1e-5)
 
 
 def test_a_tally_lists_likely_parts_and_keeps_the_mass_of_the_rest():

@@ -31,6 +31,9 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def main(args: Namespace) -> None:
-    parser = arclab.load(args.model)
+    from arclab import programs
+
     names = ("format", "k_best", "confidence", "certificate", "keep_heads", "threads")
-    parser.parse_file(args.input, args.output, **{name: getattr(args, name) for name in names})
+    with programs.reusing():
+        parser = arclab.load(args.model)
+        parser.parse_file(args.input, args.output, **{name: getattr(args, name) for name in names})

@@ -50,7 +50,11 @@ def restore(sentence: Sentence) -> Sentence:
         if LIFTED in labels[m] and heads[m] != 0:
             # The true arc was a crossing one, or it would not have been lifted.
             heads[m] = min(path_ends(m), key=lambda h: (not crosses(h, m), abs(h - m)))
-    return sentence.with_tree(heads[1:], [label.partition("\t")[0] for label in labels[1:]])
+    return sentence.with_tree(heads[1:], map(unmarked, labels[1:]))
+
+
+def unmarked(label: str) -> str:
+    return label.partition("\t")[0]
 
 
 def _top_down(heads: list[int]) -> list[int]:

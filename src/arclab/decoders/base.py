@@ -66,6 +66,11 @@ class Decoder(Named, ABC):
     parts: ClassVar[tuple[str, ...]] = ("arc",)
     projective: ClassVar[bool] = True  # it builds only the trees with no crossing arcs
 
+    @property
+    def builds_every_tree(self) -> bool:
+        """If not, it learns the nearest tree that it can build."""
+        return not self.projective
+
     @abstractmethod
     def best(self, scores: Scores) -> Int[Array, " n"]:
         """The heads of the best tree.

@@ -27,6 +27,7 @@ class Mh4(ChartDecoder):
 
     name = "mh4"
     projective = False
+    builds_every_tree = False
 
     def best(self, scores: Scores) -> Int[Array, " n"]:
         # The last word must be an inner one too, so one more follows it, and heads nothing.

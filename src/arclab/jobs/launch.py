@@ -37,10 +37,11 @@ def launch(arguments: Sequence[str]) -> None:
 
 def _task(config: DictConfig) -> float:
     # Imported here, so that --help and mistyped keys need neither JAX nor MLflow.
+    from arclab import programs
     from arclab.jobs import job, sweep
 
     settings = HydraConfig.get()
-    with raising_on_sigterm(), chdir(settings.runtime.cwd):
+    with raising_on_sigterm(), chdir(settings.runtime.cwd), programs.reusing():
         if settings.mode == RunMode.MULTIRUN:
             return sweep.run_job(config)
         with lifetime.errors_passing_hydra():

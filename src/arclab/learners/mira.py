@@ -23,6 +23,7 @@ class Mira(OnlineLearner):
     """The smallest change to the weights that puts the target ahead of each rival by its loss."""
 
     augment: float | None = None
+    recency: int = 3
     k: int = 1
     max_step: float = 1.0  # the papers' C
 

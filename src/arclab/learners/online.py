@@ -16,14 +16,15 @@ from arclab.data.batches import Batch, Corpus, Example
 from arclab.errors import require
 from arclab.learners.base import Course, Learner, Step
 from arclab.loops import at
-from arclab.runtime import in_32_bits, on_cpu
+from arclab.programs import stored
+from arclab.runtime import in_32_bits, on_cpu, side_by_side
 from arclab.scorers.sparse import Differences
 from arclab.stages.base import LinearStage, Outcome, Trained, Weights
 
 
 class State(NamedTuple):
     weights: Weights
-    # The sum of each update times the number of steps before it, from which the average follows.
+    # The sum of each update times the weight of the steps before it. The average follows from it.
     delayed: Weights
     zeros: Any  # room in which to take norms
     steps: Int[Array, ""]
@@ -40,6 +41,7 @@ class OnlineLearner(Learner):
 
     epochs: int = 10
     augment: float | None = 0.0  # the search adds this multiple of an output's loss to its score
+    recency: int = 0  # in the average, step t counts about as t to this power
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -49,6 +51,7 @@ class OnlineLearner(Learner):
             self.augment,
             "it should be from 0 to 10000",
         )
+        require(0 <= self.recency <= 3, "learner.recency", self.recency, "it should be from 0 to 3")
 
     @property
     def margin(self) -> float:
@@ -74,21 +77,30 @@ class OnlineLearner(Learner):
                 0, len(sizes), lambda i, t: differences.add_to(i, t, at(scales, i)), table
             )
 
-        delayed = moved(state.delayed, sizes * state.steps)
+        delayed = moved(state.delayed, sizes * self._weight(state.steps))
         return State(moved(state.weights, sizes), delayed, zeros, state.steps + 1)
+
+    def averaged(self, state: State) -> Weights:
+        return state.weights - state.delayed / self._weight(state.steps)
+
+    def _weight(self, steps: Int[Array, ""]) -> Float[Array, ""]:
+        """That of the first so many steps together."""
+        return jnp.float32(steps) ** (self.recency + 1)
 
     def course(self, start: Trained[LinearStage], corpus: Corpus) -> Course:
         rule = replace(self, epochs=1, average=True, loss="hamming")  # these compile to the same
+        learn = partial(_learn, rule, start.stage)
+        side_by_side(lambda b: learn(State.start(start.stage.size), b), corpus.empty_batches())
 
         def epoch(state: State, number: int, rng: np.random.Generator) -> Iterator[Step]:
             zeros = on_cpu(np.zeros(len(state.weights), np.float32))  # a checkpoint needs none
             for batch, _ in corpus.batches(rng):
-                state, loss = _learn(rule, start.stage, state._replace(zeros=zeros), batch)
-                state, zeros = state._replace(zeros=None), state.zeros
+                (weights, delayed, zeros, steps), loss = learn(state._replace(zeros=zeros), batch)
+                state = State(weights, delayed, None, steps)
                 yield Step(state, batch.used / len(corpus.lengths), loss)
 
         def weights(state: State) -> Weights:
-            return _average(state) if self.average else jnp.copy(state.weights)
+            return _average(rule, state) if self.average else jnp.copy(state.weights)
 
         first = State.start(start.stage.size)._replace(weights=jnp.copy(start.weights), zeros=None)
         return Course(self.epochs or OnlineLearner.epochs, first, epoch, weights)
@@ -96,9 +108,10 @@ class OnlineLearner(Learner):
 
 @in_32_bits
 @partial(jax.jit, static_argnums=0, donate_argnums=2)
+@stored
 def _learn(
     learner: OnlineLearner, stage: LinearStage, state: State, batch: Batch
-) -> tuple[State, Array]:
+) -> tuple[tuple[Array, ...], Array]:
     search = stage.compiled(learner.search)
 
     def learn_one(i: Array, carry: tuple[State, Array]) -> tuple[State, Array]:
@@ -107,9 +120,7 @@ def _learn(
         return learner.update(state, differences, losses), loss + losses[0]
 
     state, loss = lax.fori_loop(0, batch.used, learn_one, (state, jnp.float32(0)))
-    return state, loss / batch.examples.length.sum()
+    return tuple(state), loss / batch.examples.length.sum()
 
 
-@jax.jit
-def _average(state: State) -> Weights:
-    return state.weights - state.delayed / state.steps
+_average = jax.jit(OnlineLearner.averaged, static_argnums=0)

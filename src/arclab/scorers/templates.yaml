@@ -75,6 +75,7 @@ groups:
       - "s.upos m.lemma"
       - "s.lemma m.lemma"
       - "h.upos s.upos s.Case m.upos m.Case"
+      - "h.upos s.upos m.upos {h,s,m}.feats"
     stop:
       - "h.upos s.upos {,dist}"
       - "h.xpos s.xpos"
@@ -96,6 +97,9 @@ groups:
       - "g.xpos h.upos m.lemma"
       - "g.upos g.feats h.upos m.lemma"
       - "g.upos h.upos m.upos h.Case m.Case"
+      - "g.upos h.upos m.upos g.Case h.Case"
+      - "g.upos h.upos m.upos {h,m}.feats"
+      - "g.upos h.upos m.lemma g.VerbForm h.VerbForm"
   grandsibling:
     grandsibling:
       - "g.upos h.upos s.upos m.upos"

@@ -14,6 +14,7 @@ from jaxtyping import Float, PyTree
 from arclab.data.batches import SHAPES, Batch, Corpus, Example
 from arclab.loops import T, one_kernel
 from arclab.naming import Named
+from arclab.programs import stored
 from arclab.runtime import in_32_bits, on_cpu
 from arclab.scorers.embeddings import Lexicon
 from arclab.scorers.features import Features
@@ -176,6 +177,7 @@ class Trained(Generic[S]):
 
 @in_32_bits
 @partial(jax.jit, static_argnums=(0, 1))
+@stored
 def _run_batch(
     name: str,
     constants: tuple[tuple[str, int], ...],

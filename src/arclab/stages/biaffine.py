@@ -11,6 +11,7 @@ from jaxtyping import Float
 
 from arclab.data.batches import Corpus, Example
 from arclab.data.rows import Rows, packed
+from arclab.programs import stored
 from arclab.runtime import in_32_bits
 from arclab.scorers.biaffine import Biaffine, Network
 from arclab.scorers.products import Layout, Vectors
@@ -19,6 +20,7 @@ from arclab.stages.labels import Labels
 from arclab.stages.tree_losses import TreeLoss
 
 ROOM = 1008  # positions that are encoded at a time
+FEW_WORDS = 200  # these are sooner done a row at a time
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -80,7 +82,7 @@ class StructuredBiaffineStage(BiaffineStage):
 
 def as_vectors(encoder: Trained[BiaffineStage], corpus: Corpus) -> Corpus:
     """The corpus, with the network's vectors in place of its words."""
-    batches = packed(encoder.stage.encode(corpus), ROOM)
+    batches = packed(encoder.stage.encode(corpus), ROOM if len(corpus.words) > FEW_WORDS else 1)
     # JAX works on one batch while the next is made.
     results = [(_vectors(encoder, rows.words, rows.position), n) for rows, n in batches]
     words = np.empty((len(corpus.words), encoder.stage.layout.width), np.float32)
@@ -92,6 +94,7 @@ def as_vectors(encoder: Trained[BiaffineStage], corpus: Corpus) -> Corpus:
 
 @in_32_bits
 @jax.jit
+@stored
 def _vectors(encoder: Trained[BiaffineStage], words: Array, position: Array) -> Vectors:
     return encoder.weights(words, position, encoder.stage.frozen)
 

@@ -1,6 +1,6 @@
 """The stages that follow a biaffine network. In their examples, the words are its vectors."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 
 import jax
@@ -9,7 +9,7 @@ import numpy as np
 from jax import Array
 from jaxtyping import Int
 
-from arclab.data.batches import Corpus, Example
+from arclab.data.batches import SHAPES, Corpus, Example
 from arclab.runtime import on_cpu
 from arclab.scorers.biaffine import LabelScorer
 from arclab.scorers.products import Layout, ProductFeatures
@@ -26,6 +26,11 @@ class _AfterNetwork(Stage):
     @property
     def attributes(self) -> tuple[str, ...]:
         return ()
+
+    @property
+    def shapes(self) -> Mapping[int, int]:
+        """Vectors are large, so a batch that is mostly padding is costly."""
+        return {size: min(count, 4) for size, count in SHAPES.items()}
 
     def encode(self, corpus: Corpus) -> Corpus:
         return corpus

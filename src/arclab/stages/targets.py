@@ -9,22 +9,24 @@ from jax import Array
 from jaxtyping import Int
 
 from arclab.data.batches import Batch, Corpus, Example
-from arclab.decoders import Decoder, Eisner1, Mh4, Scores
+from arclab.decoders import Decoder, Eisner1, Scores
 from arclab.loops import one_kernel
+from arclab.programs import stored
 from arclab.runtime import in_32_bits
 
 
 def reachable_heads(decoder: Decoder, corpus: Corpus) -> Int[np.ndarray, " words"]:
     """For each sentence, the tree with the most gold arcs among those the decoder can build."""
+    if decoder.builds_every_tree:
+        return corpus.heads
     if decoder.projective:
         decoder = Eisner1(decoder.single_root)
-    elif not isinstance(decoder, Mh4):  # the others can build any tree
-        return corpus.heads
     return corpus.select(()).map(partial(_nearest_trees, decoder))
 
 
 @in_32_bits
 @partial(jax.jit, static_argnums=0)
+@stored
 def _nearest_trees(decoder: Decoder, batch: Batch) -> Int[Array, "batch n"]:
     @one_kernel
     def nearest(example: Example) -> Array:

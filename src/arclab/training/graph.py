@@ -15,7 +15,6 @@ from arclab.parser import Parser, note_cheaper_decoder
 from arclab.scorers import Linear
 from arclab.stages.base import Trained
 from arclab.stages.plan import plan
-from arclab.stages.pruning import PruningStage
 from arclab.stages.targets import reachable_heads
 from arclab.training.recipes import Recipe
 from arclab.training.trainer import Trainer
@@ -46,7 +45,9 @@ class LinearGraph(Recipe):
 
         pruner = None
         if stages.pruner:
-            pruner = fit_pruner(trainer, stages.pruner, self.pruner.epochs, gold)
+            learner = Crf(epochs=self.pruner.epochs, rate=PRUNER_RATE)
+            lessons = targets if self.decoder.projective else gold  # else it has `Mst` for decoder
+            pruner = trainer.fit("pruner", stages.pruner, learner, lessons)
             targets, dev = with_targets_kept(pruner, targets), with_candidates(trainer, pruner, dev)
         note_cheaper_decoder(self.decoder, targets)
         parser = trainer.fit(
@@ -94,13 +95,6 @@ def parse_dev(trainer: Trainer, parser: Trained, dev: Corpus) -> Int[np.ndarray,
         trainer.facts,
     )
     return heads
-
-
-def fit_pruner(
-    trainer: Trainer, stage: PruningStage, epochs: int, gold: Corpus
-) -> Trained[PruningStage]:
-    targets = replace(gold, heads=reachable_heads(stage.decoder, gold))
-    return trainer.fit("pruner", stage, Crf(epochs=epochs, rate=PRUNER_RATE), targets)
 
 
 def with_candidates(trainer: Trainer, pruner: Trained, dev: Corpus) -> Corpus:

@@ -59,7 +59,7 @@ class PredictedTags(Tags):
         names = np.array(trainer.origin.tags({w.upos.strip() for s in gold for w in s.words}))
         stage = TagStage(Features(tuple(sorted(templates.tagger())), BITS), tuple(names.tolist()))
         train, dev = (Corpus.of(split, stage.attributes) for split in (trainer.train, trainer.dev))
-        train = replace(train, labels=np.int32((given[:, None] == names).argmax(1)))
+        train = replace(train, labels=(given[:, None] == names).argmax(1).astype(np.int32))
         dev_tags = np.array([word.upos.strip() for s in trainer.dev for word in s.words])
 
         def judge(tagger: Trained[TagStage]) -> dict[str, float]:

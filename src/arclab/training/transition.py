@@ -46,7 +46,8 @@ class _TransitionRecipe(Recipe):
                 for s, is_reached in zip(trainer.train, reached, strict=True)
             ]
             labels = trainer.origin.labels(trainer.train)  # one of several roots may have a new one
-            gold = replace(gold, heads=np.int32([h for s in trainer.train for h in s.heads]))
+            heads = np.array([head for s in trainer.train for head in s.heads], np.int32)
+            gold = replace(gold, heads=heads)
             derivation, _ = derivations(self.decoder, labels, gold)
         judge = trainer.judge_trees(labels.names)
         return labels, replace(gold, derivation=derivation), lambda p: judge(*p.predict(dev))
