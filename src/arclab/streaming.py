@@ -4,7 +4,7 @@ import re
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 from typing import TypeVar, cast
 
@@ -56,8 +56,11 @@ def in_order(
     work: Callable[[Chunk], Result], chunks: Iterator[Chunk], threads: int
 ) -> Iterator[Result]:
     """`map(work, chunks)` on several threads: compiled code runs without Python's lock."""
-    # The first chunk goes alone. It compiles what all need, and a small input starts no thread.
-    yield from map(work, chunks if threads == 1 else islice(chunks, 1))
+    opening = list(islice(chunks, 2 if threads > 1 else 0))
+    chunks = chain(opening, chunks)
+    if len(opening) < 2:  # a short input starts no thread
+        yield from map(work, chunks)
+        return
     waiting: deque[Future[Result]] = deque()
     pool = ThreadPoolExecutor(threads)
     try:

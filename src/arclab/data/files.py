@@ -6,7 +6,6 @@ import re
 import sys
 import zlib
 from collections.abc import Iterable, Iterator
-from functools import lru_cache
 from itertools import chain, islice
 from pathlib import Path
 from typing import Literal
@@ -24,8 +23,7 @@ _UNDECODED_BYTE = re.compile("[\udc80-\udcff]")
 _WORD_LINE = re.compile(r"\s*\d\S*(\t|\s.*\s_(\s|$))|.*\t.*\t|\d\S*[,;].*[,;]_([,;]|$)")
 _MAX_COMMENTS = 1000  # that are skipped to tell the format
 _SHORT_WIDTHS = (6, 8)  # CoNLL-X may stop before HEAD, or before PHEAD
-# Equal values share their memory. `sys.intern` would never free them, on Python 3.12.
-_shared = lru_cache(maxsize=1 << 16)(str)
+_MAX_SHARED = 1 << 16
 
 
 def read(path: str | Path, format: Format = "conllu") -> Iterator[Sentence]:
@@ -100,6 +98,8 @@ def _without_columns(lines: Lines, source: str, first: int) -> Lines:
 def _sentences(lines: Iterable[tuple[int, str]], source: str) -> Iterator[Sentence]:
     words: list[Word] = []
     other_lines: list[tuple[int, str]] = []
+    # Equal values share their memory. `sys.intern` would never free them, on Python 3.12.
+    seen: dict[str, str] = {}
     number = width = 0
 
     def error(cause: str) -> ArclabError:
@@ -112,7 +112,7 @@ def _sentences(lines: Iterable[tuple[int, str]], source: str) -> Iterator[Senten
         if not line or line.isspace():
             if words:
                 yield sentence(number)
-                words, other_lines = [], []
+                words, other_lines, seen = [], [], seen if len(seen) < _MAX_SHARED else {}
         elif line[0] == "#":
             other_lines.append((len(words), line))
         else:
@@ -125,7 +125,7 @@ def _sentences(lines: Iterable[tuple[int, str]], source: str) -> Iterator[Senten
             if columns[0] == str(len(words) + 1):
                 if len(words) == MAX_WORDS:
                     raise error(TOO_LONG)
-                words.append(Word(*map(_shared, columns)))
+                words.append(Word(*map(seen.setdefault, columns, columns)))
             elif _TOKEN_OR_EMPTY_NODE.fullmatch(columns[0]):
                 other_lines.append((len(words), line))
             elif columns[0] == "1":

@@ -40,7 +40,7 @@ class Sentence:
         return len(self.words)
 
     def __str__(self) -> str:
-        lines = ["\t".join(word) for word in self.words]
+        lines = list(map("\t".join, self.words))
         for position, line in reversed(self.other_lines):
             lines.insert(position, line)
         return "\n".join(lines) + "\n\n"
@@ -85,11 +85,10 @@ class Sentence:
 
     def with_tree(self, heads: Iterable[int], labels: Iterable[str]) -> "Sentence":
         """A copy in which only HEAD and DEPREL differ."""
-        words = [
-            Word(*word[:6], str(head), label, *word[8:])
-            for word, head, label in zip(self.words, heads, labels, strict=True)
-        ]
-        return replace(self, words=words)
+        columns: list[Iterable[str]] = list(zip(*self.words, strict=True))
+        columns[6:8] = map(str, heads), labels
+        words = list(map(Word._make, zip(*columns, strict=True)))
+        return Sentence(words, self.other_lines, self.source, self.first_line)
 
     def with_tags(self, tags: Iterable[str]) -> "Sentence":
         """A copy with only the forms, these tags as UPOS, and the tree."""

@@ -12,8 +12,8 @@ from pathlib import Path
 from typing import Any
 
 from arclab.errors import require
+from arclab.setting_keys import BOOKKEEPING, LOCATIONS
 from arclab.source import PACKAGE, source_hash
-from arclab.tracking.keys import BOOKKEEPING, LOCATIONS
 
 GROUPS = ("data", "decoder", "scorer", "learner", "tags", "system")
 

@@ -6,7 +6,7 @@ from contextlib import suppress
 
 import yaml
 
-from arclab.tracking.keys import BOOKKEEPING, LOCATIONS
+from arclab.setting_keys import BOOKKEEPING, LOCATIONS
 from arclab.tracking.records import Record
 
 Setting = frozenset[tuple[str, str]]
