@@ -1,3 +1,4 @@
+import os
 import re
 import subprocess
 import sys
@@ -5,11 +6,15 @@ from pathlib import Path
 
 import pytest
 
-from arclab.data import read_text
+from arclab.data import read_text, write
 from arclab.evaluation import score
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")), ROOT / "experiments/README.md"]
+
+MANUAL = [page for page in PAGES[:-1] if page.name not in ("extending.md", "performance.md")]
+# These need a person, a cluster or the network.
+NOT_QUICK = re.compile(r"^(make|pip|mlflow|export) |slurm|_ID\b")
 
 
 def test_the_python_examples_run():
@@ -25,6 +30,37 @@ def test_the_python_examples_run():
 def test_links_lead_to_files(page):
     links = re.findall(r"\]\((?!http)([^)#]+)", page.read_text("utf-8"))
     assert [link for link in links if not (page.parent / link).exists()] == []
+
+
+def shell(command):
+    """Run a line of the manual. It trains for one epoch, and a UD treebank is the sample."""
+    command = command.replace("python -m src.run", "arclab run").replace(
+        " data=ud", " data=ud data.root=."
+    )
+    command = re.sub(r"(arclab run (--\S+ )*)(?=\S+=)", r"\1learner.epochs=1 ", command)
+    path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+    return subprocess.run(command, shell=True, env=os.environ | {"PATH": path}).returncode
+
+
+@pytest.mark.slow
+def test_the_examples_of_the_manual_run(sample):
+    for name in ("UD_French-Sequoia", "UD_English-EWT"):
+        write(sample.train, f"{name}/sample-ud-train.conllu")
+    for name in ("input", "gold", "predicted", "first", "second", "dev"):
+        write(sample.dev, f"{name}.conllu")
+    for name in ("train", "new"):
+        write(sample.train, f"{name}.conllu")
+    Path("news.txt").write_text("Dogs bark .\nThey bark .\n")
+    assert shell("arclab run hydra.run.dir=outputs/DATE/TIME") == 0
+
+    text = "\n".join(page.read_text("utf-8") for page in MANUAL).replace("\\\n", "")
+    lines = "".join(re.findall(r"```sh\n(.*?)```", text, re.S)).splitlines()
+    commands = [line for line in dict.fromkeys(lines) if not NOT_QUICK.search(line)]
+    assert len(commands) > 20
+    assert [command for command in commands if shell(command)] == []
+    for name in ("evaluation.md", "tracking.md"):
+        [example] = re.findall(r"```python\n(.*?)```", (ROOT / "docs" / name).read_text(), re.S)
+        subprocess.run([sys.executable, "-c", example], check=True)
 
 
 @pytest.mark.slow

@@ -5,13 +5,15 @@ stages takes as long as all the rest of `arclab parse` on a short file.
 """
 
 import hashlib
+import os
+import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import fields, is_dataclass
 from functools import wraps
-from os.path import getmtime
 from typing import Any
 
+import equinox
 import jax
 from platformdirs import user_cache_path
 
@@ -20,9 +22,10 @@ from arclab.errors import ArclabError
 from arclab.loops import T
 from arclab.source import is_unedited, source_hash
 
-MOST_PROGRAMS = 1000  # of about 100 kB each
+MOST_PROGRAMS = 1000  # those last used are kept
 
-_SOURCE = source_hash()  # now, while the files are still those that are imported
+# Taken now, while the files are still those that are imported.
+_CODE = f"{source_hash()} {jax.__version__} {equinox.__version__}"
 _is_reusing = False
 
 
@@ -47,12 +50,12 @@ def stored(function: Callable[..., T]) -> Callable[..., T]:
 
         def of_arrays(arrays: list[jax.Array]) -> Any:
             given = dict(enumerate(leaves)) | dict(zip(traced, arrays, strict=True))
-            return function(*structure.unflatten(given.values()))
+            return function(*jax.tree.unflatten(structure, given.values()))
 
         if not traced or jax.default_backend() != "cpu":
             return function(*args)
         try:
-            key = repr([function.__module__, function.__name__, jax.__version__, _described(args)])
+            key = repr([function.__module__, function.__name__, _described(args)])
             program = _program(key, of_arrays, list(traced.values()))
         except NotImplementedError:  # also JAX's answer to a `jax.debug.print`
             return function(*args)
@@ -63,16 +66,19 @@ def stored(function: Callable[..., T]) -> Callable[..., T]:
 
 def _program(key: str, function: Callable[..., Any], arrays: list[jax.Array]) -> bytearray:
     """Even where nothing is reused it is exported, so that all share JAX's compiled code."""
-    name = hashlib.sha256((_SOURCE + key).encode()).hexdigest()
+    name = hashlib.sha256((_CODE + key).encode()).hexdigest()
     path = user_cache_path("arclab") / "programs" / f"{name}.program"
-    if _is_reusing and path.exists():
-        return bytearray(path.read_bytes())
+    if _is_reusing:
+        with suppress(OSError, zlib.error):  # it is missing, or fails its checksum
+            program = bytearray(zlib.decompress(path.read_bytes()))
+            os.utime(path)
+            return program
     program = jax.export.export(jax.jit(function))(arrays).serialize()
     if _is_reusing and is_unedited():
         with suppress(ArclabError, OSError):  # the cache may be read-only
             with replacing(path) as draft:
-                draft.write_bytes(program)
-            for old in sorted(path.parent.glob("*.program"), key=getmtime)[:-MOST_PROGRAMS]:
+                draft.write_bytes(zlib.compress(program))
+            for old in sorted(path.parent.glob("*.program"), key=os.path.getmtime)[:-MOST_PROGRAMS]:
                 old.unlink()
     return program
 

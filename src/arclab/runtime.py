@@ -28,11 +28,12 @@ def cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
-def side_by_side(function: Callable[[T], object], items: Sequence[T]) -> None:
-    """Call a jitted function on several cores at once, to have it compiled for each item."""
-    if len(items) > 1 and cores() > 1:
+def compile_side_by_side(function: Any, calls: Sequence[tuple]) -> None:
+    """Compile a function that is jitted `in_32_bits`, for several sets of arguments at once."""
+    lower = in_32_bits(function.__wrapped__.lower)
+    if len(calls) > 1 and cores() > 1:
         with ThreadPoolExecutor(cores()) as pool:
-            list(pool.map(function, items))
+            list(pool.map(lambda arguments: lower(*arguments).compile(), calls))
 
 
 def on_cpu(array: Any) -> Any:

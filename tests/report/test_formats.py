@@ -106,3 +106,11 @@ def test_examples_are_the_sentences_that_changed_most(make_run, report_of):
     found = helped_and_hurt(gold, *rows)
     assert [each[:3] for each in found["helped"]] == [("sentence 8", 3, 0), ("sentence 4", 2, 0)]
     assert [each[:3] for each in found["hurt"]] == [("sentence 10", 0, 1)]
+
+
+def test_a_network_gets_learning_curves(make_run, report_of):
+    runs = [make_run("learner=mira"), make_run("learner=neural")]
+    del runs[0].metrics["parser/dev_uas"], runs[0].metrics["labeller/dev_las"]
+    runs[1].metrics["network/dev_uas"] = runs[1].metrics.pop("parser/dev_uas")
+    del runs[1].metrics["labeller/dev_las"]
+    assert "learning_curves" in [plot.name for plot in draw_plots(report_of(*runs))]

@@ -14,7 +14,6 @@ from jaxtyping import Bool, Float, Int, Shaped, UInt32
 from arclab.data.attributes import encode
 from arclab.data.sentence import FREE, MAX_WORDS, Sentence
 from arclab.loops import Index, T, at, tabulate, total
-from arclab.runtime import side_by_side
 
 # Padded size -> sentences in a batch. Loops stop at a sentence's end, so few sizes will do.
 SHAPES = {56: 64, 168: 4, 504: 1, MAX_WORDS + 2: 1}
@@ -114,7 +113,6 @@ class Corpus:
 
     def map(self, function: Callable[[Batch], Any], shapes: Mapping[int, int] = SHAPES) -> Any:
         """Arrays with a row for each word, from a function that gives one for each position."""
-        side_by_side(function, self.empty_batches(shapes))
         # JAX works on one batch while the next is made.
         batches = self.batches(shapes=shapes)
         results, numbers = zip(*((function(batch), n) for batch, n in batches), strict=True)

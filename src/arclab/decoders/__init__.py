@@ -1,6 +1,7 @@
 """Graph decoders: pure JAX, with no knowledge of words, weights, files or configs."""
 
 from arclab.decoders.base import Decoder, ExactDecoder, Scores
+from arclab.decoders.chart import ChartDecoder, ExactChartDecoder
 from arclab.decoders.climbing import Mst2
 from arclab.decoders.cube import Cube
 from arclab.decoders.dual import Dual2, Dual3, Solution
@@ -28,6 +29,7 @@ from arclab.decoders.siblings import Eisner2
 from arclab.decoders.spanning import Mst
 
 __all__ = [
+    "ChartDecoder",
     "Cky",
     "Cube",
     "Decoder",
@@ -38,6 +40,7 @@ __all__ = [
     "Eisner2g",
     "Eisner2sg",
     "Eisner3",
+    "ExactChartDecoder",
     "ExactDecoder",
     "Mh4",
     "Mst",

@@ -127,9 +127,9 @@ class Automata:
             def child(i: Array, table: Array) -> Array:
                 def sibling(j: Array, table: Array) -> Array:
                     def head(g: Array, table: Array) -> Array:
-                        above, inner = [self.heads.head(side.h, g)], [side.word(j)]
-                        words = (*above * has_g, side.h, *inner * has_j, side.word(i))
-                        score = self.scores.of({part: words})
+                        above = [self.heads.head(side.h, g)] if has_g else []
+                        inner = [side.word(j)] if has_j else []
+                        score = self.scores.of({part: (*above, side.h, *inner, side.word(i))})
                         return put(table, *self._arc(side, i), j, g, value=score)
 
                     return lax.fori_loop(0, self.heads.count(side.h) if has_g else 1, head, table)

@@ -10,7 +10,7 @@ from arclab.decoders import candidates
 from arclab.decoders.base import NO_HEAD, Decoder, Scores
 from arclab.decoders.siblings import Eisner2
 from arclab.decoders.spanning import Mst
-from arclab.loops import arg_max, at, put
+from arclab.loops import arg_max, at, put, when
 
 MAX_SWEEPS = 100  # a few are the rule; the limit only keeps rounding from going in circles
 Heads = Int[Array, " n"]
@@ -27,7 +27,7 @@ class Mst2(Decoder):
     def best(self, scores: Scores) -> Heads:
         heads = Eisner2(self.single_root).best(scores)
         # A mask may leave only trees with crossing arcs.
-        heads = jnp.where(at(heads, 1) == NO_HEAD, Mst(self.single_root).best(scores), heads)
+        heads = when(at(heads, 1) == NO_HEAD, lambda _: Mst(self.single_root).best(scores), heads)
         possible = candidates.Heads(scores)
 
         def sweep(state: tuple[Heads, Array, Array]) -> tuple[Heads, Array, Array]:

@@ -17,7 +17,7 @@ from arclab.errors import require
 from arclab.learners.base import Course, Learner, Step
 from arclab.loops import at
 from arclab.programs import stored
-from arclab.runtime import in_32_bits, on_cpu, side_by_side
+from arclab.runtime import compile_side_by_side, in_32_bits, on_cpu
 from arclab.scorers.sparse import Differences
 from arclab.stages.base import LinearStage, Outcome, Trained, Weights
 
@@ -90,7 +90,6 @@ class OnlineLearner(Learner):
     def course(self, start: Trained[LinearStage], corpus: Corpus) -> Course:
         rule = replace(self, epochs=1, average=True, loss="hamming")  # these compile to the same
         learn = partial(_learn, rule, start.stage)
-        side_by_side(lambda b: learn(State.start(start.stage.size), b), corpus.empty_batches())
 
         def epoch(state: State, number: int, rng: np.random.Generator) -> Iterator[Step]:
             zeros = on_cpu(np.zeros(len(state.weights), np.float32))  # a checkpoint needs none
@@ -102,8 +101,10 @@ class OnlineLearner(Learner):
         def weights(state: State) -> Weights:
             return _average(rule, state) if self.average else jnp.copy(state.weights)
 
-        first = State.start(start.stage.size)._replace(weights=jnp.copy(start.weights), zeros=None)
-        return Course(self.epochs or OnlineLearner.epochs, first, epoch, weights)
+        first = State.start(start.stage.size)._replace(weights=jnp.copy(start.weights))
+        compile_side_by_side(_learn, [(*learn.args, first, b) for b in corpus.empty_batches()])
+        epochs = self.epochs or OnlineLearner.epochs
+        return Course(epochs, first._replace(zeros=None), epoch, weights)
 
 
 @in_32_bits

@@ -53,6 +53,10 @@ class Report:
     def rows(self) -> list[Row]:
         return [row for _, rows in self.sections for row in rows]
 
+    @property
+    def has_comparisons(self) -> bool:
+        return any(row.reductions for row in self.rows)
+
     @cached_property
     def featured(self) -> list[str]:
         """The settings that get curves and examples: the baseline, and the furthest from it."""

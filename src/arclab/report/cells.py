@@ -1,6 +1,5 @@
 """The words and figures of a report's table as plain text, for every format to lay out."""
 
-import json
 
 from arclab.evaluation.significance import CONFIDENCE
 from arclab.report.ablation import LeftOut, Report
@@ -12,13 +11,13 @@ COST_HEADINGS = ["Train (s)", "Words/s"]
 
 
 def headings(report: Report) -> list[str]:
-    compared = any(row.reductions for row in report.rows)
+    compared = report.has_comparisons
     return ["Setting", *score_headings(report), *REDUCTION_HEADINGS * compared, *COST_HEADINGS]
 
 
 def cells(report: Report, row: Row) -> list[str]:
     """A row's text under `headings(report)`."""
-    compared = any(row.reductions for row in report.rows)
+    compared = report.has_comparisons
     return [row.name, *score_cells(report, row), *reduction_cells(row) * compared, *cost_cells(row)]
 
 
@@ -85,7 +84,7 @@ def notes(report: Report) -> list[str]:
 def describe(left_out: LeftOut) -> str:
     """One line on a run that failed or could not be used."""
     record, reason = left_out
-    overrides = " ".join(json.loads(record.tags.get("arclab.overrides", "[]")))
+    overrides = " ".join(record.overrides)
     return f"{overrides or record.name} (run {record.id}): {' '.join(reason.split())}"
 
 

@@ -21,12 +21,8 @@ class Illustration(NamedTuple):
 
 
 def helped_and_hurt(gold: Gold, baseline: Row, row: Row) -> dict[str, list[Illustration]]:
-    gains = np.subtract(
-        *(
-            np.mean([gold.errors(prediction, "las") for prediction in side.predictions], axis=0)
-            for side in (baseline, row)
-        )
-    )
+    before, after = (np.mean([*side.errors(gold, "las").values()], 0) for side in (baseline, row))
+    gains = before - after
     return {
         effect: [
             _example(gold, baseline, row, index)
@@ -39,7 +35,7 @@ def helped_and_hurt(gold: Gold, baseline: Row, row: Row) -> dict[str, list[Illus
 
 def _example(gold: Gold, baseline: Row, row: Row, index: int) -> Illustration:
     before, after = (
-        {seed: gold.errors(run.prediction, "las")[index] for seed, run in side.runs.items()}
+        {seed: errors[index] for seed, errors in side.errors(gold, "las").items()}
         for side in (baseline, row)
     )
     mean_before, mean_after = fmean(before.values()), fmean(after.values())

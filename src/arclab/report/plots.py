@@ -23,7 +23,7 @@ CHARACTER_WIDTH = 0.075
 # Okabe and Ito's colours, which the colour-blind can tell apart. The baseline is black.
 _COLOURS = ["#000000", "#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#8c564b"]
 _MARKERS = "osD^vP*X"
-_CURVES = {"parser/dev_uas": "dev UAS", "labeller/dev_las": "dev LAS"}
+_STAGES = ("network", "parser", "labeller")  # a curve is that of the first to log its score
 _STYLE = {
     "text.parse_math": False,  # a name with dollars in it is not a formula
     "svg.fonttype": "none",  # text stays text
@@ -66,9 +66,9 @@ def draw_plots(report: Report, image_format: str = "svg") -> list[Plot]:
 
 
 def _figures(report: Report) -> Iterator[tuple[str, str, Figure]]:
-    if any(row.reductions for row in report.rows):
+    if report.has_comparisons:
         yield "error_reduction", "Errors removed", _error_reduction(report)
-    if any(_CURVES.keys() & run.record.metrics for row in report.rows for run in row.runs.values()):
+    if any(_curve_name(row, metric) for row in report.rows for metric in METRICS):
         yield "learning_curves", "Learning curves", _learning_curves(report)
     if any(row.costs for row in report.rows):
         yield "accuracy_against_time", "Accuracy against time", _accuracy_against_time(report)
@@ -115,20 +115,26 @@ def _error_reduction(report: Report) -> Figure:
     return figure
 
 
+def _curve_name(row: Row, metric: str) -> str | None:
+    logged = {name for run in row.runs.values() for name in run.record.metrics}
+    return next((name for stage in _STAGES if (name := f"{stage}/dev_{metric}") in logged), None)
+
+
 def _learning_curves(report: Report) -> Figure:
     figure = _with_legend(report, len(report.treebanks))
     grid = figure.subplots(len(report.treebanks), 2, squeeze=False)
     for treebank, panels in zip(report.treebanks, grid, strict=True):
-        for axes, (metric, label) in zip(panels, _CURVES.items(), strict=True):
+        for axes, metric in zip(panels, METRICS, strict=True):
             for row, look in _featured(report, treebank):
-                curves = [run.record.curve(metric) for run in row.runs.values()]
+                name = _curve_name(row, metric)
+                curves = [run.record.curve(name) if name else {} for run in row.runs.values()]
                 epochs = sorted(set.intersection(*map(set, curves)))
                 values = np.array([[curve[epoch] for epoch in epochs] for curve in curves])
                 axes.plot(epochs, values.mean(axis=0), **look)
                 lowest, highest = values.min(axis=0), values.max(axis=0)
                 axes.fill_between(epochs, lowest, highest, color=look["color"], alpha=0.12, lw=0)
-            title = f"{printable(treebank.name)}: {metric.partition('/')[0]}"
-            axes.set(title=title, xlabel="epoch", ylabel=f"{label}, % (mean and range)")
+            label = f"dev {metric.upper()}, % (mean and range)"
+            axes.set(title=printable(treebank.name), xlabel="epoch", ylabel=label)
             axes.xaxis.set_major_locator(MaxNLocator(6, integer=True, min_n_ticks=1))
     return figure
 

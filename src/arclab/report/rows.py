@@ -6,6 +6,7 @@ from statistics import fmean, median
 from typing import NamedTuple
 
 import numpy as np
+from jaxtyping import Int
 
 from arclab.evaluation import Scores
 from arclab.evaluation.analysis import Gold, Prediction
@@ -45,6 +46,10 @@ class Row:
     def predictions(self) -> list[Prediction]:
         return [run.prediction for run in self.runs.values()]
 
+    def errors(self, gold: Gold, metric: str) -> dict[int, Int[np.ndarray, " sentences"]]:
+        """The number of wrong words in each sentence, by seed."""
+        return {seed: gold.errors(run.prediction, metric) for seed, run in self.runs.items()}
+
 
 def pooled_row(name: str, is_baseline: bool, runs: dict[int, MarkedRun], gold: Gold) -> Row:
     scores = np.array([gold.scores(run.prediction) for run in runs.values()])
@@ -60,11 +65,7 @@ def pooled_row(name: str, is_baseline: bool, runs: dict[int, MarkedRun], gold: G
 def compare_with_baseline(row: Row, baseline: Row, gold: Gold) -> None:
     row.single_seed |= baseline.single_seed
     for metric in METRICS:
-        before, after = (
-            {seed: gold.errors(run.prediction, metric) for seed, run in side.runs.items()}
-            for side in (baseline, row)
-        )
-        if reduction := error_reduction(before, after):
+        if reduction := error_reduction(baseline.errors(gold, metric), row.errors(gold, metric)):
             row.reductions[metric] = reduction
 
 

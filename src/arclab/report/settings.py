@@ -1,6 +1,5 @@
 """What sets runs apart, and a short name for it."""
 
-import json
 from collections.abc import Sequence
 from contextlib import suppress
 
@@ -78,5 +77,4 @@ def _parsed(value: str) -> object:
 
 
 def _overridden_keys(record: Record) -> list[str]:
-    overrides = json.loads(record.tags.get("arclab.overrides", "[]"))
-    return [override.partition("=")[0].lstrip("+~") for override in overrides]
+    return [override.partition("=")[0].lstrip("+~") for override in record.overrides]

@@ -1,6 +1,7 @@
 """The numbered transitions with which the oracle builds the trees of a corpus."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -36,7 +37,7 @@ def derivations(
     transitions = inventory(labels)
     number = np.zeros((ROOT + 1, len(labels.names) + 1), np.int32)
     number[*transitions] = np.arange(transitions.shape[1])
-    system = type(system)(system.single_root)  # the beam makes no difference
+    system = replace(system, beam=1, update=None)  # these make no difference
     moves, arc_labels, reached = gold.select(()).map(partial(_oracle, system))
     derivation = number[moves, np.where(moves >= LEFT, arc_labels, NO_LABEL)]
     return derivation, reached[np.cumsum(gold.lengths) - 1]

@@ -43,6 +43,10 @@ class Record:
         with self._downloaded(f"gold/{split}.conllu.gz") as path:
             return list(read(path))
 
+    @property
+    def overrides(self) -> list[str]:
+        return json.loads(self.tags.get("arclab.overrides", "[]"))
+
     def curve(self, metric: str) -> dict[int, float]:
         """A metric's value after each epoch."""
         with explained(f"MLflow cannot read {metric}"):

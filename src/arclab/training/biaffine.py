@@ -105,7 +105,7 @@ class NeuralGraph(Recipe):
     def _tree_loss(self) -> TreeLoss | None:
         """None where head selection is all that the network needs."""
         is_crf = isinstance(self.learner, Crf)
-        augment = self.learner.augment if is_crf else 1.0
+        augment = self.learner.margin if is_crf else 1.0
         loss = TreeLoss(self.decoder, self._layout, self._pruning, is_crf, augment)
         return loss if is_crf or len(self.decoder.parts) > 1 else None
 
