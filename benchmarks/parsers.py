@@ -1,8 +1,8 @@
-"""Time, memory and accuracy of whole parsers on one core, beside the peers'. Linux only.
+"""Time, memory and accuracy of whole parsers through each interface, beside the peers'. Linux only.
 
-    python benchmarks/parsers.py TREEBANKS/UD_French-Sequoia [--turboparser PATH]
+    python benchmarks/parsers.py TREEBANKS/UD_French-Sequoia ["decoder=mst learner=crf" ...]
 
-The peers' figures in peers.csv come from another machine. Given a TurboParser executable, its
+The peers' figures in peers.csv come from another machine. With `--turboparser PATH`, its
 `basic` model is timed here too, and the other peers' times are scaled to match.
 """
 
@@ -16,12 +16,12 @@ import sys
 import time
 from contextlib import chdir
 from pathlib import Path
-from tempfile import TemporaryDirectory
+from tempfile import TemporaryDirectory, mkdtemp
 
-from arclab.data import read
+from arclab.data import read, write
 
 COLUMNS = {
-    "system": "<30",
+    "system": "<48",
     "dev_uas": ">8.2f",
     "dev_las": ">8.2f",
     "test_uas": ">9.2f",
@@ -29,14 +29,21 @@ COLUMNS = {
     "train_seconds": ">14.1f",
     "cold_seconds": ">13.1f",
     "words_per_second": ">17,.0f",
+    "loaded_ms": ">10.1f",
+    "parse_file_s": ">13.1f",
+    "parse_one_s": ">12.2f",
+    "parse_cold_s": ">13.1f",
     "peak_mb": ">8.0f",
     "model_mb": ">9.1f",
 }
+SENTENCE_WORDS = 20  # the single sentence is the first of the test set with at least so many
 TIME_PARSING = """
 import sys, timeit, arclab
 parser = arclab.load(sys.argv[1])
-times = timeit.repeat(lambda: parser.parse_file(sys.argv[2], "parsed"), repeat=5, number=1)
-print(sorted(times)[2])
+times = timeit.repeat(lambda: parser.parse_file(sys.argv[2], "parsed"), repeat=4, number=1)
+one = open("one", encoding="utf-8").read()
+waits = timeit.repeat(lambda: parser.parse(one), repeat=21, number=1)
+print(sorted(times[1:])[1], sorted(waits)[10])
 """
 
 
@@ -56,26 +63,37 @@ def split(treebank: Path, name: str) -> Path:
     return next(treebank.glob(f"*-{name}.conllu"))
 
 
-def time_arclab(treebank: Path, decoder: str) -> dict:
-    """Run twice: with an empty cache, and with what the first run left in it."""
-    os.environ["XDG_CACHE_HOME"] = str(Path(f"cache-{decoder}").absolute())
-    os.environ.pop("JAX_COMPILATION_CACHE_DIR", None)
-    run = [sys.executable, "-m", "arclab", "run", f"decoder={decoder}", "data=ud"]
+def use_new_cache() -> None:
+    os.environ["XDG_CACHE_HOME"] = str(Path(mkdtemp(dir=".")).absolute())
+
+
+def time_arclab(treebank: Path, system: str, once: bool) -> dict:
+    """Each command runs with an empty cache, and with what earlier ones have left in it."""
+    folder, test = Path(mkdtemp(dir=".")), split(treebank, "test")
+    write([next(s for s in read(test) if len(s) >= SENTENCE_WORDS)], "one")
+    arclab, model = [sys.executable, "-m", "arclab"], folder / "model"
+    run = [*arclab, "run", *system.split(), "data=ud", f"hydra.run.dir={folder}"]
     run += [f"data.treebank={treebank.name}", f"data.root='{treebank.parent}'"]
-    cold, cold_peak, _ = measure(*run, f"hydra.run.dir=cold-{decoder}")
-    warm, peak, _ = measure(*run, f"hydra.run.dir={decoder}")
-    test = split(treebank, "test")
-    parsing = float(
-        measure(sys.executable, "-c", TIME_PARSING, f"{decoder}/model", test)[2].split()[-1]
+    use_new_cache()
+    cold, peak, _ = measure(*run)
+    row = {"system": system, "cold_seconds": cold, "peak_mb": peak}
+    if not once:
+        row["train_seconds"] = measure(*run)[0]
+    row["parse_file_s"] = measure(*arclab, "parse", model, test, "-o", "parsed")[0]
+    row["parse_one_s"] = min(measure(*arclab, "parse", model, "one")[0] for _ in range(2))
+    *_, output = measure(sys.executable, "-c", TIME_PARSING, model, test)
+    file_seconds, sentence_seconds = map(float, output.split()[-2:])
+    use_new_cache()
+    return (
+        json.loads((folder / "metrics.json").read_text())
+        | row
+        | {
+            "parse_cold_s": measure(*arclab, "parse", model, "one")[0],
+            "words_per_second": sum(map(len, read(test))) / file_seconds,
+            "loaded_ms": 1000 * sentence_seconds,
+            "model_mb": sum(path.stat().st_size for path in model.iterdir()) / 2**20,
+        }
     )
-    return json.loads(Path(decoder, "metrics.json").read_text()) | {
-        "system": f"arclab {decoder}",
-        "train_seconds": warm,
-        "cold_seconds": cold,
-        "words_per_second": sum(map(len, read(test))) / parsing,
-        "peak_mb": max(peak, cold_peak),
-        "model_mb": sum(path.stat().st_size for path in Path(decoder, "model").iterdir()) / 2**20,
-    }
 
 
 def time_turboparser(treebank: Path, executable: Path) -> dict:
@@ -127,17 +145,21 @@ def show(row: dict) -> None:
 def main() -> None:
     options = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
     options.add_argument("treebank", type=lambda path: Path(path).resolve())
-    options.add_argument("--decoders", nargs="*", default=["eisner1", "mst", "eisner2", "eisner3"])
+    decoders = [f"decoder={name}" for name in ("eisner1", "mst", "eisner2", "eisner3")]
+    options.add_argument("systems", nargs="*", default=decoders, help="each a string of overrides")
+    options.add_argument("--cores", type=int, default=1)
+    options.add_argument("--once", action="store_true", help="train only with an empty cache")
     options.add_argument("--turboparser", type=lambda path: Path(path).resolve())
     args = options.parse_args()
-    os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])
+    os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[: args.cores])
     os.environ.pop("MLFLOW_TRACKING_URI", None)
+    os.environ.pop("JAX_COMPILATION_CACHE_DIR", None)
     print(
         "".join(format(key, spec[0] + str(len(format(0, spec)))) for key, spec in COLUMNS.items())
     )
     with TemporaryDirectory() as folder, chdir(folder):
-        for decoder in args.decoders:
-            show(time_arclab(args.treebank, decoder))
+        for system in args.systems:
+            show(time_arclab(args.treebank, system, args.once))
         here = args.turboparser and time_turboparser(args.treebank, args.turboparser)
         for row in peers(args.treebank, here):
             show(row)

@@ -3,6 +3,7 @@
 python benchmarks/size.py sentence TREEBANK.conllu MODEL_DIR...  one long sentence among short ones
 python benchmarks/size.py stream TREEBANK.conllu MODEL_DIR       ten million words
 python benchmarks/size.py copies TREEBANK.conllu                 training on one copy and on ten
+python benchmarks/size.py cores TREEBANK.conllu MODEL_DIR        parsing on one core and on two
 """
 
 import os
@@ -34,6 +35,15 @@ for _ in range(int(sys.argv[2])):
     start, sentences = time.process_time(), list(read(sys.argv[1]))
     train(sentences, sentences[:100], **parts)
 print(f"{time.process_time() - start:.1f} CPU s to read and train, the last time")
+"""
+PARSE = """
+import os, sys, timeit
+os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[: int(sys.argv[3])])
+import arclab
+
+parser = arclab.load(sys.argv[1])
+times = timeit.repeat(lambda: parser.parse_file(sys.argv[2], os.devnull), number=1, repeat=4)
+print(f"{sorted(times[1:])[1]:.2f} s with the model loaded")
 """
 
 
@@ -83,8 +93,13 @@ def copies(treebank: Path) -> None:
         measure(f"{number} copies", "-c", TRAIN, "train", str(times))
 
 
+def cores(treebank: Path, model: Path) -> None:
+    for number in "12":
+        measure(f"{number} core(s)", "-c", PARSE, str(model), str(treebank), number)
+
+
 if __name__ == "__main__":
-    check = {"sentence": sentence, "stream": stream, "copies": copies}[sys.argv[1]]
+    check = {each.__name__: each for each in (sentence, stream, copies, cores)}[sys.argv[1]]
     paths = [Path(path).absolute() for path in sys.argv[2:]]
     with TemporaryDirectory() as folder, chdir(folder):
         check(*paths)

@@ -8,5 +8,5 @@ hydra:
   sweeper:
     params:
       learner: perceptron,margin_perceptron,mira,crf
-      learner.average: false,true
+      +experiment/learner/averaging: none,even,late
       seed: 1,2,3

@@ -1,6 +1,5 @@
 """The words and figures of a report's table as plain text, for every format to lay out."""
 
-
 from arclab.evaluation.significance import CONFIDENCE
 from arclab.report.ablation import LeftOut, Report
 from arclab.report.rows import METRICS, Row, Spread

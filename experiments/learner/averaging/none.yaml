@@ -1,0 +1,4 @@
+# @package _global_
+learner:
+  average: false
+  recency: 0
