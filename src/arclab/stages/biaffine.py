@@ -38,7 +38,7 @@ class BiaffineStage(EmbeddingStage):
         return Network(self.settings, self.lexicon, self.layout, count, jax.random.key(seed))
 
     def epochs(self, words: int) -> int:
-        return min(60, round(45 * (50_000 / words) ** (1 / 3)))
+        return min(60, max(40, round(45 * (50_000 / words) ** (1 / 3))))
 
     def predict(self, network: Network, example: Example) -> Vectors:
         """For one sentence. `as_vectors` gives the same for many, with less padding."""
