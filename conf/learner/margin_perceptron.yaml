@@ -2,6 +2,6 @@
 _target_: arclab.learners.Perceptron
 epochs: 10
 average: true
-recency: 0 # in the average, step t counts about as t to this power
+recency: 3 # in the average, step t counts about as t to this power
 loss: hamming # or no_punctuation
 augment: 100.0 # the search adds this multiple of a tree's loss to its score
