@@ -36,7 +36,7 @@ COLUMNS = {
     "peak_mb": ">8.0f",
     "model_mb": ">9.1f",
 }
-SENTENCE_WORDS = 20  # the single sentence is the first of the test set with at least so many
+SENTENCE_WORDS = 20  # in the single sentence that is timed
 TIME_PARSING = """
 import sys, timeit, arclab
 parser = arclab.load(sys.argv[1])
@@ -70,7 +70,7 @@ def use_new_cache() -> None:
 def time_arclab(treebank: Path, system: str, once: bool) -> dict:
     """Each command runs with an empty cache, and with what earlier ones have left in it."""
     folder, test = Path(mkdtemp(dir=".")), split(treebank, "test")
-    write([next(s for s in read(test) if len(s) >= SENTENCE_WORDS)], "one")
+    write([min(read(test), key=lambda s: abs(len(s) - SENTENCE_WORDS))], "one")
     arclab, model = [sys.executable, "-m", "arclab"], folder / "model"
     run = [*arclab, "run", *system.split(), "data=ud", f"hydra.run.dir={folder}"]
     run += [f"data.treebank={treebank.name}", f"data.root='{treebank.parent}'"]
