@@ -83,9 +83,11 @@ def time_arclab(treebank: Path, system: str, once: bool) -> dict:
     row["parse_one_s"] = min(measure(*arclab, "parse", model, "one")[0] for _ in range(2))
     *_, output = measure(sys.executable, "-c", TIME_PARSING, model, test)
     file_seconds, sentence_seconds = map(float, output.split()[-2:])
+    metrics = json.loads((folder / "metrics.json").read_text())
+    del metrics["train_seconds"]  # that is training alone, and ours is the whole process
     use_new_cache()
     return (
-        json.loads((folder / "metrics.json").read_text())
+        metrics
         | row
         | {
             "parse_cold_s": measure(*arclab, "parse", model, "one")[0],
