@@ -1,8 +1,7 @@
 """How JAX is set up for training and parsing."""
 
 import os
-from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable
 from functools import wraps
 from typing import Any, ParamSpec
 
@@ -26,14 +25,6 @@ def cache_compilations() -> None:
 def cores() -> int:
     """Those that this process may use. Only Linux can limit them."""
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-
-
-def compile_side_by_side(function: Any, calls: Sequence[tuple]) -> None:
-    """Compile a function that is jitted `in_32_bits`, for several sets of arguments at once."""
-    lower = in_32_bits(function.__wrapped__.lower)
-    if len(calls) > 1 and cores() > 1:
-        with ThreadPoolExecutor(cores()) as pool:
-            list(pool.map(lambda arguments: lower(*arguments).compile(), calls))
 
 
 def on_cpu(array: Any) -> Any:

@@ -140,11 +140,6 @@ class Corpus:
             size, members = groups[group]
             yield self._batch(size, shapes[size], starts[members], self.lengths[members])
 
-    def empty_batches(self, shapes: Mapping[int, int] = SHAPES) -> list[Batch]:
-        """One of each shape that the corpus needs, to compile with."""
-        sizes, none = set(self._sizes(shapes).tolist()), self.lengths[:0]
-        return [self._batch(size, shapes[size], none, none)[0] for size in sizes]
-
     @property
     def _by_word(self) -> tuple[np.ndarray, ...]:
         return tuple(getattr(self, name) for name in Example._fields[1:])

@@ -17,7 +17,7 @@ from arclab.errors import require
 from arclab.learners.base import Course, Learner, Step
 from arclab.loops import at
 from arclab.programs import stored
-from arclab.runtime import compile_side_by_side, in_32_bits, on_cpu
+from arclab.runtime import in_32_bits, on_cpu
 from arclab.scorers.sparse import Differences
 from arclab.stages.base import LinearStage, Outcome, Trained, Weights
 
@@ -102,7 +102,6 @@ class OnlineLearner(Learner):
             return _average(rule, state) if self.average else jnp.copy(state.weights)
 
         first = State.start(start.stage.size)._replace(weights=jnp.copy(start.weights))
-        compile_side_by_side(_learn, [(*learn.args, first, b) for b in corpus.empty_batches()])
         epochs = self.epochs or OnlineLearner.epochs
         return Course(epochs, first._replace(zeros=None), epoch, weights)
 

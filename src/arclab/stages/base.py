@@ -15,7 +15,7 @@ from arclab.data.batches import SHAPES, Batch, Corpus, Example
 from arclab.loops import T, one_kernel
 from arclab.naming import Named
 from arclab.programs import stored
-from arclab.runtime import compile_side_by_side, in_32_bits, on_cpu
+from arclab.runtime import in_32_bits, on_cpu
 from arclab.scorers.embeddings import Lexicon
 from arclab.scorers.features import Features
 from arclab.scorers.sparse import Differences
@@ -158,7 +158,6 @@ class EmbeddingStage(NetworkStage):
 
 
 S = TypeVar("S", bound=Stage)
-_started: set[int] = set()  # the stages' methods that have been run
 
 
 @jax.tree_util.register_dataclass
@@ -172,13 +171,8 @@ class Trained(Generic[S]):
 
     def run(self, corpus: Corpus, method: str, *values: float, **constants: int) -> Any:
         """The result for each word of one of the stage's methods. New constants compile anew."""
-        corpus, shapes = self.stage.encode(corpus), self.stage.shapes
-        arguments = method, tuple(constants.items()), self, values
-        if (key := hash((method, self.stage))) not in _started:
-            _started.add(key)
-            calls = [(*arguments, batch) for batch in corpus.empty_batches(shapes)]
-            compile_side_by_side(_run_batch, calls)
-        return corpus.map(partial(_run_batch, *arguments), shapes)
+        run = partial(_run_batch, method, tuple(constants.items()), self, values)
+        return self.stage.encode(corpus).map(run, self.stage.shapes)
 
 
 @in_32_bits
