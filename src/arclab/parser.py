@@ -20,7 +20,7 @@ from arclab.decoders import Mst
 from arclab.decoders.base import MAX_K, Decoder, exact
 from arclab.decoders.dual import certifying
 from arclab.errors import require
-from arclab.runtime import cache_compilations, cores
+from arclab.runtime import cache_compilations
 from arclab.stages.base import Trained
 from arclab.stages.biaffine import BiaffineStage, as_vectors
 from arclab.stages.labels import Labels
@@ -118,7 +118,7 @@ class Parser:
             exact(self.parser.stage.decoder, "confidence")
         if certificate:
             certifying(self.parser.stage.decoder)
-        threads = cores() if threads is None else threads
+        threads = streaming.cores() if threads is None else threads
         require(threads >= 1, "the number of threads", threads, "it should be 1 or more")
 
         def trees(chunk: list[Sentence]) -> list[list[Sentence]]:

@@ -1,6 +1,5 @@
 """How JAX is set up for training and parsing."""
 
-import os
 from collections.abc import Callable
 from functools import wraps
 from typing import Any, ParamSpec
@@ -20,11 +19,6 @@ def cache_compilations() -> None:
         jax.config.update("jax_compilation_cache_dir", str(user_cache_path("arclab") / "jax"))
         # With a limit, JAX also locks the folder against other processes.
         jax.config.update("jax_compilation_cache_max_size", 1 << 30)
-
-
-def cores() -> int:
-    """Those that this process may use. Only Linux can limit them."""
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def on_cpu(array: Any) -> Any:

@@ -1,5 +1,6 @@
 """Working through any amount of input in order, a few chunks at a time."""
 
+import os
 import re
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -50,6 +51,11 @@ def chunks(sentences: Iterable[Sentence], limit: int) -> Iterator[list[Sentence]
             chunk, words = [], 0
     if chunk:
         yield chunk
+
+
+def cores() -> int:
+    """Those that this process may use. Only Linux can limit them."""
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def in_order(

@@ -101,9 +101,8 @@ class OnlineLearner(Learner):
         def weights(state: State) -> Weights:
             return _average(rule, state) if self.average else jnp.copy(state.weights)
 
-        first = State.start(start.stage.size)._replace(weights=jnp.copy(start.weights))
-        epochs = self.epochs or OnlineLearner.epochs
-        return Course(epochs, first._replace(zeros=None), epoch, weights)
+        first = State.start(start.stage.size)._replace(weights=jnp.copy(start.weights), zeros=None)
+        return Course(self.epochs or OnlineLearner.epochs, first, epoch, weights)
 
 
 @in_32_bits
