@@ -19,10 +19,10 @@ import numpy as np
 
 import arclab
 from arclab import decoders
+from arclab._support.loops import one_kernel
 from arclab.data import read
 from arclab.data.batches import Corpus
 from arclab.decoders import Cky, Cube, Eisner1, Eisner2, Eisner3, Mst, Scores
-from arclab.loops import one_kernel
 
 WORDS = (16, 32, 64, 128)
 random = np.random.default_rng(0)

@@ -50,7 +50,7 @@ hydra:
     dir: multirun/${now:%Y-%m-%d}/${now:%H-%M-%S-%f}
   callbacks:
     sweep:
-      _target_: arclab.jobs.sweep.SweepCallback
+      _target_: arclab.cli.run.sweep.SweepCallback
   # Progress goes to standard error, results to standard output. Libraries only warn.
   job_logging:
     formatters:

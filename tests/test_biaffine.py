@@ -17,7 +17,7 @@ from arclab.scorers import Biaffine
 from arclab.stages.biaffine import as_vectors
 from arclab.training import train
 
-STORED = Path(__file__).parent / "models" / "biaffine"
+STORED = Path(__file__).parent / "released" / "biaffine"
 TINY = Biaffine(
     word_width=16, tag_width=16, layers=1, units=32, arc_rank=32, label_rank=16, part_rank=16
 )

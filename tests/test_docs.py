@@ -17,13 +17,11 @@ MANUAL = [page for page in PAGES[:-1] if page.name not in ("extending.md", "perf
 NOT_QUICK = re.compile(r"^(make|pip|mlflow|export) |slurm|_ID\b")
 
 
-def test_the_python_examples_run():
-    examples = re.findall(
-        r"```python\n(.*?)```", (ROOT / "docs/python.md").read_text("utf-8"), re.S
-    )
-    names = {}
-    exec("\n".join(examples), names)
-    assert names["trees"].shape == (2, 4, 6)
+@pytest.mark.parametrize("page", ["python.md", "decoders.md"])
+def test_the_python_examples_run(page):
+    examples = re.findall(r"```python\n(.*?)```", (ROOT / "docs" / page).read_text("utf-8"), re.S)
+    assert any("assert " in example for example in examples)
+    exec("\n".join(examples), {})
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))

@@ -3,11 +3,11 @@
 import pytest
 
 from arclab.cli import main
+from arclab.cli.run.catalogue import Catalogue
+from arclab.cli.run.launch import CONF
 from arclab.data.trees import check_tree
 from arclab.decoders import ExactDecoder
 from arclab.evaluation import score
-from arclab.jobs.catalogue import Catalogue
-from arclab.jobs.launch import CONF
 from arclab.training import train
 
 DECODERS = sorted(path.stem for path in CONF.glob("decoder/*.yaml"))

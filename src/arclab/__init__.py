@@ -10,12 +10,12 @@ from types import ModuleType
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from arclab.parser import Parser
+    from arclab.pipeline.parser import Parser
 
 
 def load(folder: str | Path) -> "Parser":
     """Open the `model/` folder of a run."""
-    from arclab.parser import Parser
+    from arclab.pipeline.parser import Parser
 
     return Parser.load(folder)
 

@@ -113,7 +113,7 @@ def test_arguments_that_do_not_fit_are_refused(call, message):
 
 
 def test_decoders_and_parsing_import_neither_hydra_nor_mlflow():
-    code = "import sys, arclab; arclab.decoders.mst; import arclab.parser; print(*sys.modules)"
+    code = "import sys, arclab.pipeline.parser; arclab.decoders.mst; print(*sys.modules)"
     modules = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     assert "jax" in modules
     assert not {"hydra", "mlflow"} & set(modules)

@@ -113,7 +113,7 @@ def test_the_official_example(treebanks):
 
 
 def test_scoring_and_the_commands_import_no_heavy_library():
-    modules = "arclab.evaluation, arclab.commands.evaluate, arclab.commands.show"
-    code = f"import sys, {modules}, arclab.commands.compare; print(*sys.modules)"
+    modules = "arclab.evaluation, arclab.cli.evaluate, arclab.cli.show"
+    code = f"import sys, {modules}, arclab.cli.compare; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     assert not {"scipy", "matplotlib", "jax", "mlflow"} & set(loaded)

@@ -7,11 +7,11 @@ import jax
 import numpy as np
 import pytest
 
+from arclab._support.loops import one_kernel
 from arclab.data import Sentence, Word
 from arclab.data.batches import Corpus
 from arclab.data.trees import nonprojective_arcs
 from arclab.decoders import Eisner1, Eisner2, Eisner3, Mh4, Mst
-from arclab.loops import one_kernel
 from arclab.scorers import Linear, sparse
 from arclab.scorers.parts import tree_parts
 from arclab.stages.base import Trained

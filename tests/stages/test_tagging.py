@@ -17,7 +17,7 @@ from arclab.stages.tagging import TagStage
 from arclab.training import PredictedTags
 from arclab.training.trainer import Trainer
 
-MODEL = Path(__file__).parents[1] / "models/weiss"
+MODEL = Path(__file__).parents[1] / "released/weiss"
 WORDS = ["They", "solved", "it", "."]
 
 

@@ -20,7 +20,7 @@ from arclab.stages.derivations import derivations
 from arclab.transitions.configuration import FOCUS, LEFT, SHIFT, Configuration
 from arclab.transitions.violations import prefixes
 
-STORED = Path(__file__).parents[1] / "models"
+STORED = Path(__file__).parents[1] / "released"
 
 
 def examples(stage, sentences):

@@ -10,6 +10,7 @@ import pytest
 from scipy.special import logsumexp
 
 import arclab
+from arclab._support.loops import one_kernel
 from arclab.data import write
 from arclab.data.batches import Corpus
 from arclab.data.treebanks import Files
@@ -18,7 +19,6 @@ from arclab.decoders import Eisner1
 from arclab.errors import ArclabError
 from arclab.evaluation import score
 from arclab.learners import Mira
-from arclab.loops import one_kernel
 from arclab.scorers import Linear
 from arclab.stages.latent import LatentHeads
 from arclab.training import train
@@ -93,7 +93,7 @@ def test_partial_sentences_teach_more_than_none(sample):
 
 
 def test_a_model_that_goes_on_completes_the_trees_itself(sample):
-    model = arclab.load(Path(__file__).parents[1] / "models/joint")
+    model = arclab.load(Path(__file__).parents[1] / "released/joint")
     unlabelled = [s.with_tree(s.heads, "_" * len(s)) for s in sample.dev]
     trainer = Trainer.of(unlabelled, sample.dev, "hamming", True, 1, print, None)
     complete(trainer, unlabelled, Linear().columns, True, model)

@@ -14,7 +14,7 @@ from arclab.stages.biaffine import as_vectors
 from arclab.training import PredictedTags, train
 from arclab.transitions import ArcStandard, ArcSwap
 
-STORED = Path(__file__).parents[1] / "models"
+STORED = Path(__file__).parents[1] / "released"
 slow = pytest.mark.slow
 # Learners that change next to nothing.
 STILL_MIRA, STILL_NETWORK = Mira(epochs=1, max_step=1e-9), Neural(epochs=1, rate=1e-9)

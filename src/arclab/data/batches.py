@@ -11,9 +11,9 @@ import numpy as np
 from jax import Array
 from jaxtyping import Bool, Float, Int, Shaped, UInt32
 
+from arclab._support.loops import Index, T, at, tabulate, total
 from arclab.data.attributes import encode
 from arclab.data.sentence import FREE, MAX_WORDS, Sentence
-from arclab.loops import Index, T, at, tabulate, total
 
 # Padded size -> sentences in a batch. Loops stop at a sentence's end, so few sizes will do.
 SHAPES = {56: 64, 168: 4, 504: 1, MAX_WORDS + 2: 1}

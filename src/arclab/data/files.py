@@ -10,7 +10,7 @@ from itertools import chain, islice
 from pathlib import Path
 from typing import Literal
 
-from arclab.atomic import replacing
+from arclab._support.atomic import replacing
 from arclab.data import text as tokenised
 from arclab.data.sentence import MAX_WORDS, TOO_LONG, Sentence, Word
 from arclab.errors import ArclabError

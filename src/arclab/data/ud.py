@@ -10,7 +10,7 @@ from zipfile import BadZipFile, ZipFile
 from filelock import FileLock
 from platformdirs import user_cache_path
 
-from arclab.atomic import replacing
+from arclab._support.atomic import replacing
 from arclab.errors import ArclabError
 
 logger = logging.getLogger(__name__)

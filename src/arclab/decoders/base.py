@@ -10,9 +10,9 @@ import jax.numpy as jnp
 from jax import Array
 from jaxtyping import Float, Int
 
+from arclab._support.loops import Index, T, add, at
+from arclab._support.registry import Named
 from arclab.errors import ArclabError
-from arclab.loops import Index, T, add, at
-from arclab.naming import Named
 
 LEFT, RIGHT = 0, 1
 NO_HEAD = -1

@@ -6,9 +6,9 @@ import jax.numpy as jnp
 from jax import Array, lax
 from jaxtyping import Int
 
+from arclab._support.loops import Index, at, put
 from arclab.decoders.base import RIGHT, Scores
 from arclab.decoders.grammar import Way, Ways
-from arclab.loops import Index, at, put
 
 
 def is_allowed(scores: Scores, h: Index, m: Index) -> Array:

@@ -6,11 +6,11 @@ import jax.numpy as jnp
 from jax import Array, lax
 from jaxtyping import Int
 
+from arclab._support.loops import arg_max, at, put, when
 from arclab.decoders import candidates
 from arclab.decoders.base import NO_HEAD, Decoder, Scores
 from arclab.decoders.siblings import Eisner2
 from arclab.decoders.spanning import Mst
-from arclab.loops import arg_max, at, put, when
 
 MAX_SWEEPS = 100  # a few are the rule; the limit only keeps rounding from going in circles
 Heads = Int[Array, " n"]

@@ -11,8 +11,8 @@ import jax.numpy as jnp
 from jax import Array, lax
 from jaxtyping import Bool, Float, Int
 
+from arclab._support.loops import Index, arg_max, at, maximum, put, when
 from arclab.decoders.base import NO_HEAD
-from arclab.loops import Index, arg_max, at, maximum, put, when
 
 
 class Arcs(NamedTuple):

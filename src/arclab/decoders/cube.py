@@ -8,13 +8,13 @@ import jax.numpy as jnp
 from jax import Array, lax
 from jaxtyping import Float, Int
 
+from arclab._support.loops import Index, arg_max, at, put
 from arclab.decoders import candidates
 from arclab.decoders.base import LEFT, NO_HEAD, RIGHT, Decoder, Scores
 from arclab.decoders.grammar import NOTHING, Grammar, Way, Ways, item_kinds
 from arclab.decoders.orders import bottom_up
 from arclab.decoders.siblings import Eisner2
 from arclab.errors import require
-from arclab.loops import Index, arg_max, at, put
 
 
 class Entry(NamedTuple):

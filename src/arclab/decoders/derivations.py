@@ -14,9 +14,9 @@ import jax.numpy as jnp
 from jax import Array, lax
 from jaxtyping import Float, Int
 
+from arclab._support.loops import Index, arg_max, at, put
 from arclab.decoders.base import NO_HEAD
 from arclab.decoders.grammar import Grammar, Items, Way, Ways
-from arclab.loops import Index, arg_max, at, put
 
 Value = Callable[[Way], Array]  # the best score that a way can reach
 SPANS_PER_WORD = 3  # no derivation has more

@@ -9,12 +9,12 @@ import jax.numpy as jnp
 from jax import Array, lax
 from jaxtyping import Bool, Float, Int
 
+from arclab._support.loops import arg_max, at, put
 from arclab.decoders.automata import ByArc
 from arclab.decoders.base import Decoder, Scores
 from arclab.decoders.climbing import Mst2
 from arclab.decoders.relaxation import Branch, Progress, Relaxation
 from arclab.errors import ArclabError, require
-from arclab.loops import arg_max, at, put
 
 ROUND = 30  # iterations on a branch before it is split
 

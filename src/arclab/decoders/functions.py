@@ -24,6 +24,8 @@ from jax import Array, lax
 from jax.custom_batching import sequential_vmap
 from jaxtyping import ArrayLike, Bool, Float, Int
 
+from arclab._support.compilation import in_32_bits, on_cpu
+from arclab._support.loops import at, one_kernel
 from arclab.decoders.base import Decoder, ExactDecoder, Scores, exact
 from arclab.decoders.climbing import Mst2
 from arclab.decoders.dual import Dual2, Dual3, Solution, certifying
@@ -34,8 +36,6 @@ from arclab.decoders.mildly_crossing import Mh4
 from arclab.decoders.siblings import Eisner2
 from arclab.decoders.spanning import Mst
 from arclab.errors import ArclabError, require
-from arclab.loops import at, one_kernel
-from arclab.runtime import in_32_bits, on_cpu
 
 Arc = Float[ArrayLike, "batch n n"]
 Triple = Float[ArrayLike, "batch n n n"]

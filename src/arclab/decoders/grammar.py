@@ -7,8 +7,8 @@ import jax.numpy as jnp
 from jax import Array, lax
 from jaxtyping import Float
 
+from arclab._support.loops import Index
 from arclab.decoders.base import Parts
-from arclab.loops import Index
 
 NOTHING, IMPOSSIBLE = 0, 1  # two items that cover no words, and score 0 and minus infinity
 _FIRST_ITEM = 2

@@ -15,7 +15,7 @@ import jax.numpy as jnp
 from jax import Array, lax
 from jaxtyping import Bool, Float
 
-from arclab.loops import Index, T, at, put, tabulate, when
+from arclab._support.loops import Index, T, at, put, tabulate, when
 
 
 def marginals(

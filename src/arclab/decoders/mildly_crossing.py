@@ -6,11 +6,11 @@ import jax.numpy as jnp
 from jax import Array
 from jaxtyping import Int
 
+from arclab._support.loops import at
 from arclab.decoders.base import RIGHT, Decoder, Scores
 from arclab.decoders.chart import ChartDecoder
 from arclab.decoders.grammar import IMPOSSIBLE, NOTHING, Grammar, Way, Ways, item_kinds
 from arclab.decoders.spanning import Mst
-from arclab.loops import at
 
 
 @dataclass(frozen=True)

@@ -13,10 +13,10 @@ import jax.numpy as jnp
 from jax import Array, lax
 from jaxtyping import Bool, Float, Int
 
+from arclab._support.loops import T, add, at, maximum, put, tabulate, total, when
 from arclab.decoders.automata import Automata, ByArc, Choices
 from arclab.decoders.base import NO_HEAD, Scores
 from arclab.decoders.spanning import Mst
-from arclab.loops import T, add, at, maximum, put, tabulate, total, when
 
 STRIDE = 1.5  # Polyak's step converges for any multiple between 0 and 2
 ROUNDING = 1e-6  # a gap this small, beside the terms of a score, is no gap in 32 bits

@@ -9,9 +9,9 @@ import jax.numpy as jnp
 from jax import Array, lax
 from jaxtyping import Bool, Float, Int
 
+from arclab._support.loops import T, arg_max, at, put, total
 from arclab.decoders import contraction, matrix_tree
 from arclab.decoders.base import NO_HEAD, ExactDecoder, Parts, Scores
-from arclab.loops import T, arg_max, at, put, total
 
 
 class Classes(NamedTuple):

@@ -6,12 +6,12 @@ import jax.numpy as jnp
 from jax import Array, lax
 from jaxtyping import Float
 
+from arclab._support.loops import at, put
 from arclab.data.batches import Example
 from arclab.decoders.base import MAX_K, exact
 from arclab.errors import require
 from arclab.learners.base import AnyDecoder
 from arclab.learners.online import OnlineLearner
-from arclab.loops import at, put
 from arclab.stages.base import LinearStage, Outcome, Weights
 from arclab.transitions import TransitionSystem
 

@@ -10,12 +10,12 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
+from arclab._support.compilation import in_32_bits
 from arclab.data.batches import Corpus
 from arclab.errors import require
 from arclab.learners.base import AnyDecoder, Course, Learner, Step
 from arclab.learners.online import OnlineLearner
 from arclab.learners.perceptron import Perceptron
-from arclab.runtime import in_32_bits
 from arclab.stages.base import Lesson, NetworkStage, Trained
 
 Optimiser = Literal["adam", "momentum"]

@@ -12,12 +12,12 @@ import numpy as np
 from jax import Array, lax
 from jaxtyping import Float, Int
 
+from arclab._support.compilation import in_32_bits, on_cpu
+from arclab._support.loops import at
+from arclab._support.programs import stored
 from arclab.data.batches import Batch, Corpus, Example
 from arclab.errors import require
 from arclab.learners.base import Course, Learner, Step
-from arclab.loops import at
-from arclab.programs import stored
-from arclab.runtime import in_32_bits, on_cpu
 from arclab.scorers.sparse import Differences
 from arclab.stages.base import LinearStage, Outcome, Trained, Weights
 

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from arclab.atomic import replacing
+from arclab._support.atomic import replacing
 from arclab.report.ablation import Report
 from arclab.report.page import html
 from arclab.report.plots import draw_plots

@@ -5,7 +5,7 @@ from contextlib import suppress
 
 import yaml
 
-from arclab.setting_keys import BOOKKEEPING, LOCATIONS
+from arclab.tracking.identity import BOOKKEEPING, LOCATIONS
 from arclab.tracking.records import Record
 
 Setting = frozenset[tuple[str, str]]

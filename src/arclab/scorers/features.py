@@ -10,9 +10,9 @@ import numpy as np
 from jax import Array, lax
 from jaxtyping import Float, Int, UInt32
 
+from arclab._support.loops import Index, at, put
 from arclab.data.attributes import TAG_CLASSES
 from arclab.data.batches import Example
-from arclab.loops import Index, at, put
 from arclab.scorers.hashing import Keys, look_up
 from arclab.scorers.templates import STAND_INS, Template
 

@@ -14,8 +14,8 @@ import numpy as np
 from jax import Array, lax
 from jaxtyping import ArrayLike, Float, UInt32
 
+from arclab._support.loops import Index, at, tabulate
 from arclab.data.batches import Example
-from arclab.loops import Index, at, tabulate
 from arclab.scorers.templates import REACH, ROLES, Template
 
 

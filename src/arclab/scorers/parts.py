@@ -6,8 +6,8 @@ import jax.numpy as jnp
 from jax import Array, lax
 from jaxtyping import Int
 
+from arclab._support.loops import Index, at, put
 from arclab.decoders.base import LEFT, RIGHT
-from arclab.loops import Index, at, put
 
 
 class Family(NamedTuple):

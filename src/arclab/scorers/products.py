@@ -11,8 +11,8 @@ import numpy as np
 from jax import Array, lax
 from jaxtyping import Bool, Float, UInt32
 
+from arclab._support.loops import Index, at
 from arclab.data.batches import Example
-from arclab.loops import Index, at
 
 ROLES = {
     "arc": "hm",

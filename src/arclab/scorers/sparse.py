@@ -8,7 +8,7 @@ import jax.numpy as jnp
 from jax import Array, lax
 from jaxtyping import Float, Int, UInt32
 
-from arclab.loops import Index, add, at, put, tabulate, total
+from arclab._support.loops import Index, add, at, put, tabulate, total
 
 GRAIN = 0.05  # the smallest probability that a `Tally` lists
 

@@ -5,9 +5,9 @@ from collections.abc import Callable, Mapping
 import jax.numpy as jnp
 from jax import Array, lax
 
+from arclab._support.loops import at, put, total
 from arclab.data.batches import Example
 from arclab.decoders.base import NO_HEAD, Scores
-from arclab.loops import at, put, total
 
 PartScore = Callable[..., Array]
 

@@ -11,11 +11,11 @@ import numpy as np
 from jax import Array
 from jaxtyping import Float, PyTree
 
+from arclab._support.compilation import in_32_bits, on_cpu
+from arclab._support.loops import T, one_kernel
+from arclab._support.programs import stored
+from arclab._support.registry import Named
 from arclab.data.batches import SHAPES, Batch, Corpus, Example
-from arclab.loops import T, one_kernel
-from arclab.naming import Named
-from arclab.programs import stored
-from arclab.runtime import in_32_bits, on_cpu
 from arclab.scorers.embeddings import Lexicon
 from arclab.scorers.features import Features
 from arclab.scorers.sparse import Differences

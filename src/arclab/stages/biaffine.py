@@ -9,10 +9,10 @@ import numpy as np
 from jax import Array
 from jaxtyping import Float
 
+from arclab._support.compilation import in_32_bits
+from arclab._support.programs import stored
 from arclab.data.batches import Corpus, Example
 from arclab.data.rows import Rows, packed
-from arclab.programs import stored
-from arclab.runtime import in_32_bits
 from arclab.scorers.biaffine import Biaffine, Network
 from arclab.scorers.products import Layout, Vectors
 from arclab.stages.base import EmbeddingStage, Lesson, Trained

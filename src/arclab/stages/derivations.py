@@ -11,8 +11,8 @@ import numpy as np
 from jax import Array
 from jaxtyping import Bool, Int
 
+from arclab._support.compilation import in_32_bits
 from arclab.data.batches import Batch, Corpus, Example
-from arclab.runtime import in_32_bits
 from arclab.stages.labels import Labels
 from arclab.transitions import TransitionSystem, oracle
 from arclab.transitions.configuration import LEFT, NO_LABEL, RIGHT, ROOT, SHIFT, SWAP, Configuration

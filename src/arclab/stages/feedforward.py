@@ -11,9 +11,9 @@ import numpy as np
 from jax import Array
 from jaxtyping import Bool, Float, Int, UInt32
 
+from arclab._support.compilation import in_32_bits
+from arclab._support.loops import at
 from arclab.data.batches import ROOT, Batch, Corpus, Example
-from arclab.loops import at
-from arclab.runtime import in_32_bits
 from arclab.scorers.embeddings import dropout
 from arclab.scorers.feedforward import FeedForward, Layer, Network, view
 from arclab.stages.base import EmbeddingStage, Lesson, Trained, Weights

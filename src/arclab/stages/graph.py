@@ -10,10 +10,10 @@ import jax.numpy as jnp
 from jax import Array, lax
 from jaxtyping import Bool, Float, Int
 
+from arclab._support.loops import Index, at, tabulate
 from arclab.data.batches import Example
 from arclab.decoders.base import NO_HEAD, Decoder, ExactDecoder, Parts, Scores, exact
 from arclab.decoders.dual import certifying
-from arclab.loops import Index, at, tabulate
 from arclab.scorers.features import SentenceFeatures
 from arclab.scorers.parts import tree_parts
 from arclab.scorers.sparse import Differences, Tally

@@ -6,9 +6,9 @@ import jax.numpy as jnp
 from jax import Array, lax
 from jaxtyping import Float, Int, UInt32
 
+from arclab._support.loops import at, tabulate, total
 from arclab.data.batches import Example
 from arclab.errors import ArclabError
-from arclab.loops import at, tabulate, total
 from arclab.scorers.sparse import Differences, Tally
 from arclab.scorers.tables import PartScore
 from arclab.stages.base import Outcome, Weights

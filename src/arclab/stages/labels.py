@@ -11,9 +11,9 @@ import numpy as np
 from jax import Array, lax
 from jaxtyping import Float, Int, UInt32
 
+from arclab._support.loops import Index, add, arg_max, at, put, tabulate, total
 from arclab.data import Sentence
 from arclab.data.batches import Example
-from arclab.loops import Index, add, arg_max, at, put, tabulate, total
 from arclab.scorers.features import SentenceFeatures, row_scores
 from arclab.scorers.parts import family
 from arclab.scorers.sparse import Differences, Tally

@@ -9,8 +9,8 @@ import numpy as np
 from jax import Array
 from jaxtyping import Int
 
+from arclab._support.compilation import on_cpu
 from arclab.data.batches import SHAPES, Corpus, Example
-from arclab.runtime import on_cpu
 from arclab.scorers.biaffine import LabelScorer
 from arclab.scorers.products import Layout, ProductFeatures
 from arclab.stages.base import Stage, Weights

@@ -6,11 +6,11 @@ import jax.numpy as jnp
 from jax import Array, lax
 from jaxtyping import Int
 
+from arclab._support.loops import arg_max, at, put, tabulate
 from arclab.data.batches import Example
 from arclab.decoders import Decoder, Eisner1, Mst
 from arclab.decoders.base import NO_HEAD
 from arclab.errors import require
-from arclab.loops import arg_max, at, put, tabulate
 from arclab.stages.base import Weights
 from arclab.stages.graph import GraphStage, TreeStage
 

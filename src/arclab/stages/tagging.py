@@ -9,9 +9,9 @@ import numpy as np
 from jax import Array, lax
 from jaxtyping import Float, Int
 
+from arclab._support.loops import arg_max, at, put
 from arclab.data import Sentence
 from arclab.data.batches import Corpus, Example
-from arclab.loops import arg_max, at, put
 from arclab.scorers.features import SentenceFeatures, row_scores
 from arclab.scorers.sparse import Differences, Tally
 from arclab.stages.base import Outcome, TemplateStage, Weights

@@ -8,11 +8,11 @@ import numpy as np
 from jax import Array
 from jaxtyping import Int
 
+from arclab._support.compilation import in_32_bits
+from arclab._support.loops import one_kernel
+from arclab._support.programs import stored
 from arclab.data.batches import Batch, Corpus, Example
 from arclab.decoders import Decoder, Eisner1, Scores
-from arclab.loops import one_kernel
-from arclab.programs import stored
-from arclab.runtime import in_32_bits
 
 
 def reachable_heads(decoder: Decoder, corpus: Corpus) -> Int[np.ndarray, " words"]:

@@ -10,9 +10,9 @@ import numpy as np
 from jax import Array
 from jaxtyping import Float, Int, UInt32
 
+from arclab._support.loops import at
 from arclab.data.batches import SHAPES, Example
 from arclab.data.sentence import FREE
-from arclab.loops import at
 from arclab.scorers.configurations import ConfigurationFeatures
 from arclab.scorers.sparse import Differences, Tally
 from arclab.stages.base import LinearStage, Outcome, Stage, TemplateStage, Weights

@@ -9,11 +9,11 @@ import numpy as np
 from jax import Array, lax
 from jaxtyping import Float
 
+from arclab._support.compilation import via_cpu
+from arclab._support.loops import add, at, one_kernel, when
 from arclab.data.batches import Example
 from arclab.data.rows import Rows
 from arclab.decoders.base import Parts, Scores
-from arclab.loops import add, at, one_kernel, when
-from arclab.runtime import via_cpu
 from arclab.scorers.parts import tree_parts
 from arclab.scorers.products import Vectors
 from arclab.scorers.sparse import Tally

@@ -19,7 +19,7 @@ from mlflow import MlflowClient
 from mlflow.entities import Run
 from platformdirs import user_cache_path
 
-from arclab.atomic import replacing
+from arclab._support.atomic import replacing
 from arclab.errors import ArclabError
 
 CONNECT_SECONDS = 5

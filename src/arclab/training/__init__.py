@@ -5,14 +5,14 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from arclab import columns
+from arclab._support.compilation import cache_compilations
 from arclab.data import Sentence, lifting
 from arclab.data.trees import check_tree
 from arclab.errors import ArclabError, require
 from arclab.learners import Learner
 from arclab.learners.base import AnyDecoder
-from arclab.parser import Parser
-from arclab.runtime import cache_compilations
+from arclab.pipeline import columns
+from arclab.pipeline.parser import Parser
 from arclab.scorers import Scorer
 from arclab.stages.pruning import Pruning
 from arclab.training import biaffine, graph, notes, transition  # noqa: F401 (some add recipes)

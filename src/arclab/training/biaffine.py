@@ -4,12 +4,12 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from arclab import calibration
 from arclab.data.batches import Corpus
 from arclab.decoders import Decoder, ExactDecoder
 from arclab.errors import require
 from arclab.learners import Crf, Neural, NeuralPerceptron
-from arclab.parser import Parser, note_cheaper_decoder
+from arclab.pipeline import calibration
+from arclab.pipeline.parser import Parser, note_cheaper_decoder
 from arclab.scorers import Biaffine
 from arclab.scorers.biaffine import SPELLING
 from arclab.scorers.products import ROLES, Layout

@@ -18,9 +18,9 @@ import jax
 import numpy as np
 from filelock import FileLock
 
-from arclab.atomic import DRAFTS, replacing
+from arclab._support.atomic import DRAFTS, replacing
+from arclab._support.source import source_hash
 from arclab.errors import ArclabError
-from arclab.source import source_hash
 
 MIN_SECONDS = 1.0  # between two checkpoints of a stage
 

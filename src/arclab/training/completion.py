@@ -8,14 +8,14 @@ from typing import Any
 
 import numpy as np
 
-from arclab import keeping
 from arclab.data import Sentence
 from arclab.data.batches import Corpus
 from arclab.data.sentence import FREE
 from arclab.decoders import Eisner1
 from arclab.errors import ArclabError
 from arclab.learners import Crf, Mira
-from arclab.parser import Parser
+from arclab.pipeline import keeping
+from arclab.pipeline.parser import Parser
 from arclab.scorers import Linear
 from arclab.stages.labels import PARTS, Labels
 from arclab.stages.latent import LatentHeads, LatentLabels

@@ -6,12 +6,12 @@ from dataclasses import dataclass, replace
 import numpy as np
 from jaxtyping import Int
 
-from arclab import calibration
 from arclab.data.batches import Corpus
 from arclab.decoders import Decoder, Dual2, ExactDecoder
 from arclab.errors import require
 from arclab.learners import Crf, OnlineLearner
-from arclab.parser import Parser, note_cheaper_decoder
+from arclab.pipeline import calibration
+from arclab.pipeline.parser import Parser, note_cheaper_decoder
 from arclab.scorers import Linear
 from arclab.stages.base import Trained
 from arclab.stages.plan import plan

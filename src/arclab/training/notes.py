@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from arclab.data import Sentence
 from arclab.data.attributes import mostly_filled
-from arclab.parser import Parser
+from arclab.pipeline.parser import Parser
 
 FEW_SENTENCES = 100
 

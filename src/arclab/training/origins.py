@@ -9,13 +9,13 @@ import equinox as eqx
 import jax
 import numpy as np
 
-from arclab import columns
 from arclab.data import Sentence
 from arclab.data.attributes import column_of
 from arclab.data.batches import Corpus
 from arclab.errors import ArclabError
 from arclab.learners.base import AnyDecoder
-from arclab.parser import Parser
+from arclab.pipeline import columns
+from arclab.pipeline.parser import Parser
 from arclab.scorers import Linear, Scorer
 from arclab.scorers.embeddings import Embeddings, Lexicon, Vectors
 from arclab.scorers.vocabulary import Vocabulary

@@ -7,7 +7,7 @@ from typing import Any, ClassVar
 from arclab.errors import ArclabError
 from arclab.learners import Learner
 from arclab.learners.base import AnyDecoder
-from arclab.parser import Parser
+from arclab.pipeline.parser import Parser
 from arclab.scorers import Scorer
 from arclab.stages.pruning import Pruning
 from arclab.training.trainer import Trainer

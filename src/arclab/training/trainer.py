@@ -11,7 +11,7 @@ import numpy as np
 from jaxtyping import Bool, Float, Int
 from tqdm import tqdm
 
-from arclab import columns
+from arclab._support.compilation import in_32_bits
 from arclab.data import Sentence
 from arclab.data.batches import Corpus
 from arclab.errors import ArclabError, require
@@ -19,7 +19,7 @@ from arclab.evaluation import base_relation, is_punctuation
 from arclab.learners import Learner
 from arclab.learners.base import Course
 from arclab.learners.losses import LOSSES, Loss
-from arclab.runtime import in_32_bits
+from arclab.pipeline import columns
 from arclab.stages.base import S, Trained
 from arclab.training.checkpoints import Checkpoint, Checkpoints, Progress
 from arclab.training.origins import Origin

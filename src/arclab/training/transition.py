@@ -9,7 +9,7 @@ from arclab.data import lifting
 from arclab.data.batches import Corpus
 from arclab.errors import require
 from arclab.learners import Neural, NeuralPerceptron, OnlineLearner
-from arclab.parser import Parser
+from arclab.pipeline.parser import Parser
 from arclab.scorers import FeedForward, Linear
 from arclab.stages.base import Trained
 from arclab.stages.derivations import derivations

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from itertools import tee
 
 from arclab.data import Sentence
-from arclab.parser import Parser
+from arclab.pipeline.parser import Parser
 
 
 def agreed(

@@ -10,7 +10,7 @@ import numpy as np
 from jax import Array, lax
 from jaxtyping import Bool, Float, Int
 
-from arclab.loops import T
+from arclab._support.loops import T
 from arclab.transitions.configuration import Configuration
 from arclab.transitions.systems import TransitionSystem
 

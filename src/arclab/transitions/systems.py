@@ -7,8 +7,8 @@ import jax.numpy as jnp
 from jax import Array
 from jaxtyping import Bool
 
+from arclab._support.registry import Named
 from arclab.errors import require
-from arclab.naming import Named
 from arclab.transitions.configuration import Configuration
 
 MAX_BEAM = 128

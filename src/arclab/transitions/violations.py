@@ -11,8 +11,8 @@ import jax.numpy as jnp
 from jax import Array, lax
 from jaxtyping import Bool, Float, Int
 
+from arclab._support.loops import at, put
 from arclab.data.batches import Example
-from arclab.loops import at, put
 from arclab.transitions.beam import Beam, Search, rows, top
 from arclab.transitions.configuration import LEFT
 

@@ -1,1 +1,0 @@
-"""`arclab run`: from a Hydra config to a trained, scored and recorded parser."""

@@ -1,0 +1,109 @@
+import json
+import math
+import signal
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from arclab.cli import main
+from arclab.cli.run import job, sweep
+from arclab.cli.run.launch import CONF
+from arclab.tracking import client
+
+
+def statuses(records):
+    return {int(record.data.tags["arclab.job"]): record.info.status for record in records}
+
+
+def artifacts(record):
+    return {artifact.path for artifact in client().list_artifacts(record.info.run_id)}
+
+
+def test_a_failing_job_loses_neither_the_others_nor_the_report(run, recorded, capsys, monkeypatch):
+    objectives = []
+
+    def spy(config, run_job=sweep.run_job):
+        objectives.append(run_job(config))
+        return objectives[-1]
+
+    monkeypatch.setattr(sweep, "run_job", spy)
+    options = ["report.baseline=['data.train_fraction=1']", "sweep.objective=dev_uas"]
+    assert run("--multirun", "data.train_fraction=0.5,2,1", *options) == 1
+    printed = capsys.readouterr()
+    [parent], children = recorded("sweep"), recorded()
+    assert statuses(children) == {0: "FINISHED", 1: "FAILED", 2: "FINISHED"}
+    assert {child.data.tags["mlflow.parentRunId"] for child in children} == {parent.info.run_id}
+    assert children[1].data.tags["arclab.error"] in printed.out
+    assert printed.err.endswith("arclab: 1 of 3 jobs failed\n")
+    assert "Traceback" not in printed.err
+    assert parent.info.status == "FAILED"
+    assert json.loads(parent.data.tags["arclab.baseline"]) == ["data.train_fraction=1"]
+    assert "report.html" in artifacts(parent)
+    assert objectives[0] == children[0].data.metrics["dev_uas"]
+    assert math.isnan(objectives[1])
+
+
+def test_an_interrupted_sweep_goes_on_where_it_stopped(run, recorded, monkeypatch):
+    def train_until_seed_2(*args, train=job.train, **kwargs):
+        if kwargs["seed"] == 2:
+            signal.raise_signal(signal.SIGTERM)
+        return train(*args, **kwargs)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(job, "train", train_until_seed_2)
+        assert run("--multirun", "seed=1,2,3") == 128 + signal.SIGTERM
+    first = recorded()
+    assert statuses(first) == {0: "FINISHED", 1: "KILLED"}
+
+    assert run("--multirun", "seed=2,1", "sweep.skip_finished=true") == 0
+    interrupted, resumed = recorded("sweep")
+    assert (interrupted.info.status, resumed.info.status) == ("KILLED", "FINISHED")
+    assert resumed.data.tags["arclab.reused.1"] == first[0].info.run_id
+    assert statuses(recorded()[2:]) == {0: "FINISHED"}
+
+
+def test_an_experiment_is_one_file_of_overrides(run, recorded):
+    Path("mine/experiment").mkdir(parents=True)
+    Path("mine/experiment/my_own.yaml").write_text(
+        "# @package _global_\n"
+        "seed: 5\n"
+        "hydra: {mode: MULTIRUN, sweeper: {params: {learner.average: 'false,true'}}}\n"
+    )
+    assert run("--config-dir", "mine", "experiment=my_own") == 0
+    settings = [(r.data.params["learner.average"], r.data.params["seed"]) for r in recorded()]
+    assert settings == [("false", "5"), ("true", "5")]
+    assert recorded("sweep")[0].info.run_name.startswith("my_own")
+
+
+@pytest.mark.parametrize("name", sorted(path.stem for path in CONF.glob("experiment/*.yaml")))
+def test_each_named_experiment_is_a_sweep(name, capsys):
+    assert main(["run", f"experiment={name}", "--cfg", "hydra", "--package", "hydra.sweeper"]) == 0
+    assert "params: null" not in capsys.readouterr().out
+
+
+def launch(launcher, *arguments):
+    """In a process of its own: a launcher must not fork one in which JAX has started."""
+    command = [sys.executable, "-m", "arclab", "run", "--multirun", f"hydra/launcher={launcher}"]
+    sweep = ["data.train_fraction=0.5,2,1", "learner.epochs=1"]
+    return subprocess.run([*command, *sweep, *arguments], capture_output=True, text=True)
+
+
+@pytest.mark.slow
+def test_joblib_on_a_new_store(recorded):
+    result = launch("joblib", "hydra.launcher.n_jobs=2")
+    assert "arclab: 1 of 3 jobs failed" in result.stderr
+    assert statuses(recorded()) == {0: "FINISHED", 1: "FAILED", 2: "FINISHED"}
+    assert "report.html" in artifacts(recorded("sweep")[0])
+
+
+@pytest.mark.slow
+@pytest.mark.usefixtures("server")
+def test_submitit_with_a_tracking_server(recorded):
+    result = launch("submitit_local")
+    assert "arclab: 1 of 3 jobs failed" in result.stderr
+    assert statuses(recorded()) == {0: "FINISHED", 1: "FAILED", 2: "FINISHED"}
+    assert "report.html" in artifacts(recorded("sweep")[0])
+    assert "s3cret" not in result.stdout + result.stderr + repr(recorded())
+    assert not any(b"s3cret" in path.read_bytes() for path in Path().rglob("*") if path.is_file())
