@@ -25,7 +25,7 @@ from arclab.decoders import (
     Mst,
     Mst2,
 )
-from arclab.scorers.parts import tree_parts
+from arclab.decoders.parts import tree_parts
 
 SIZE, K = 7, 12
 SHAPES = {

@@ -11,7 +11,6 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
-from jax.experimental.xla_metadata import set_xla_metadata
 from jaxtyping import Bool, Int
 
 Index = Int[Array, ""] | int
@@ -98,6 +97,7 @@ def one_kernel(function: Callable[..., T]) -> Callable[..., T]:
     """
     if jax.__version_info__ >= (0, 12):
         return function
+    from jax.experimental.xla_metadata import set_xla_metadata  # a later JAX may move it
 
     @jax.jit
     def kernel(*args: object) -> tuple[T, list[Array]]:

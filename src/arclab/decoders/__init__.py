@@ -2,8 +2,7 @@
 
 from arclab.decoders.base import Decoder, ExactDecoder, Scores
 from arclab.decoders.chart import ChartDecoder, ExactChartDecoder
-from arclab.decoders.climbing import Mst2
-from arclab.decoders.cube import Cube
+from arclab.decoders.cube_pruning import Cube
 from arclab.decoders.dual import Dual2, Dual3, Solution
 from arclab.decoders.eisner import Eisner1
 from arclab.decoders.functions import (
@@ -23,7 +22,8 @@ from arclab.decoders.functions import (
     solve,
 )
 from arclab.decoders.grandparents import Eisner2g, Eisner2sg, Eisner3
-from arclab.decoders.lexicalised import Cky
+from arclab.decoders.hill_climbing import Mst2
+from arclab.decoders.lexicalised_cky import Cky
 from arclab.decoders.mildly_crossing import Mh4
 from arclab.decoders.siblings import Eisner2
 from arclab.decoders.spanning import Mst

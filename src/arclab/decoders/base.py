@@ -10,22 +10,16 @@ import jax.numpy as jnp
 from jax import Array
 from jaxtyping import Float, Int
 
-from arclab._support.loops import Index, T, add, at
+from arclab._support.loops import T, add, at
 from arclab._support.registry import Named
+from arclab._support.settings import Configurable
+from arclab.decoders.parts import LEFT as LEFT
+from arclab.decoders.parts import RIGHT as RIGHT
+from arclab.decoders.parts import Parts
 from arclab.errors import ArclabError
 
-LEFT, RIGHT = 0, 1
 NO_HEAD = -1
 MAX_K = 100  # the longest k-best list that a parser gives
-
-# The parts of a tree, by name, each with its positions. Position 0 is the root.
-#   arc           (h, m)        h is the head of m
-#   sibling       (h, s, m)     m follows its inner sibling s; s == h marks a first child
-#   stop          (h, s, side)  s is the last child of h on that side; s == h marks none
-#   grandparent   (g, h, m)     g is the head of h; the root counts as its own head
-#   grandsibling  (g, h, s, m)  both of those
-#   trisibling    (h, t, s, m)  t, s and m follow each other; t == h if s is first or absent
-Parts = Mapping[str, tuple[Index, ...]]
 
 
 @dataclass(frozen=True)
@@ -58,13 +52,15 @@ class Scores:
 
 
 @dataclass(frozen=True)
-class Decoder(Named, ABC):
+class Decoder(Named, Configurable, ABC):
     """Turns scores into trees. It knows nothing of words, weights or files."""
 
     single_root: bool = True
 
-    parts: ClassVar[tuple[str, ...]] = ("arc",)
+    section = "decoder"
+    parts: ClassVar[tuple[str, ...]] = ("arc",)  # the kinds that it scores, from `PARTS`
     projective: ClassVar[bool] = True  # it builds only the trees with no crossing arcs
+    obeys_any_mask: ClassVar[bool] = False  # it finds a tree under any mask that leaves one
 
     @property
     def builds_every_tree(self) -> bool:

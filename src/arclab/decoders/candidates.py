@@ -7,8 +7,9 @@ from jax import Array, lax
 from jaxtyping import Int
 
 from arclab._support.loops import Index, at, put
-from arclab.decoders.base import RIGHT, Scores
+from arclab.decoders.base import Scores
 from arclab.decoders.grammar import Way, Ways
+from arclab.decoders.parts import RIGHT
 
 
 def is_allowed(scores: Scores, h: Index, m: Index) -> Array:

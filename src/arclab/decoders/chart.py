@@ -9,10 +9,11 @@ from jax import Array
 from jaxtyping import Float, Int
 
 from arclab._support.loops import Index, T, at, maximum, put
-from arclab.decoders import derivations, inside_outside
-from arclab.decoders.base import Decoder, ExactDecoder, Parts, Scores
+from arclab.decoders.base import Decoder, ExactDecoder, Scores
 from arclab.decoders.grammar import Grammar, Way, Ways
-from arclab.decoders.orders import bottom_up
+from arclab.decoders.inference import derivations, inside_outside
+from arclab.decoders.inference.orders import bottom_up
+from arclab.decoders.parts import Parts
 
 
 @dataclass(frozen=True)

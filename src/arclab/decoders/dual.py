@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from functools import partial
-from typing import ClassVar, NamedTuple
+from typing import Annotated, ClassVar, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -10,11 +10,12 @@ from jax import Array, lax
 from jaxtyping import Bool, Float, Int
 
 from arclab._support.loops import arg_max, at, put
-from arclab.decoders.automata import ByArc
+from arclab._support.settings import Range
 from arclab.decoders.base import Decoder, Scores
-from arclab.decoders.climbing import Mst2
+from arclab.decoders.head_automata import ByArc
+from arclab.decoders.hill_climbing import Mst2
 from arclab.decoders.relaxation import Branch, Progress, Relaxation
-from arclab.errors import ArclabError, require
+from arclab.errors import ArclabError
 
 ROUND = 30  # iterations on a branch before it is split
 
@@ -35,15 +36,12 @@ class Dual2(Decoder):
     in two on its most disputed arc.
     """
 
-    iterations: int = 500  # the most for one sentence; then the best tree so far must do
+    iterations: Annotated[int, Range(1, 10_000)] = 500
 
     name = "dual2"
     parts: ClassVar[tuple[str, ...]] = ("arc", "sibling", "stop", "grandparent")
     projective = False
-
-    def __post_init__(self) -> None:
-        valid = 1 <= self.iterations <= 10_000
-        require(valid, "decoder.iterations", self.iterations, "it should be from 1 to 10000")
+    obeys_any_mask = True
 
     def best(self, scores: Scores) -> Int[Array, " n"]:
         return self.solve(scores).heads

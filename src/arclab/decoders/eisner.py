@@ -1,45 +1,57 @@
 """First-order projective decoding in O(n³) (Eisner 1996)."""
 
 from dataclasses import dataclass
+from functools import partial
 
 import jax.numpy as jnp
 from jax import Array
 
-from arclab.decoders.base import LEFT, RIGHT, Scores
+from arclab.decoders.base import Scores
 from arclab.decoders.chart import ExactChartDecoder
 from arclab.decoders.grammar import Grammar, Way, Ways, item_kinds
+from arclab.decoders.parts import LEFT, RIGHT
 
 
 @dataclass(frozen=True)
 class Eisner1(ExactChartDecoder):
-    """A word collects its left and its right descendants apart, so a head sits at a span's end.
+    """Eisner's algorithm, for projective trees whose score is a sum over their arcs.
 
-    left(h, e), right(h, e)          a half: h and its descendants on one side, as far as e
-    facing(i, j)                     the right half of i and the left half of j, which meet
-    left_arc(h, m), right_arc(h, m)  the arc from h to m, and all that lies under it
+    A word collects its left and its right descendants apart, so a head sits at a span's end.
+
+    complete    C[h, e]  h and its descendants on one side, as far as e
+    incomplete  I[h, m]  the arc from h to m, and all that lies under it; m may get more children
+    adjacent    A[i, j]  a complete span of i and one of j, which meet between them
     """
 
     name = "eisner1"
 
     def grammar(self, scores: Scores) -> Grammar:
         kinds = item_kinds(RIGHT, LEFT, RIGHT, LEFT, RIGHT, size=scores.size)
-        facing, left_arc, right_arc, left, right = kinds
+        adjacent, incomplete, complete = kinds[0], kinds[1:3], kinds[3:]  # the last two by side
 
         def meet(i: Array, j: Array) -> Ways:
+            # A[i, j] = max_r C[i, r] + C[j, r + 1]
             # A root with one child has no other descendants when it takes that child.
             stop = jnp.where(self.single_root & (i == 0), 1, j)
-            return Ways(lambda r: Way(right(i, r), left(j, r + 1)), i, stop)
+            return Ways(lambda r: Way(complete[RIGHT](i, r), complete[LEFT](j, r + 1)), i, stop)
+
+        def attach(side: int, h: Array, m: Array) -> Ways:
+            # I[h, m] = A[h, m] + arc(h, m)
+            below = adjacent(h, m) if side == RIGHT else adjacent(m, h)
+            return Ways(lambda _: Way(below, parts={"arc": (h, m)}))
+
+        def finish(side: int, h: Array, e: Array) -> Ways:
+            # C[h, e] = max_m I[h, m] + C[m, e]
+            children = (h + 1, e + 1) if side == RIGHT else (e, h)
+            return Ways(lambda m: Way(incomplete[side](h, m), complete[side](m, e)), *children)
 
         return Grammar(
-            goal=right(0, scores.length),
+            goal=complete[RIGHT](0, scores.length),
             rules={
-                # F[i, j] = max_r C[i, r] + C[j, r + 1]
-                facing: meet,
-                # I[h, m] = F[h, m] + arc(h, m)
-                left_arc: lambda h, m: Ways(lambda _: Way(facing(m, h), parts={"arc": (h, m)})),
-                right_arc: lambda h, m: Ways(lambda _: Way(facing(h, m), parts={"arc": (h, m)})),
-                # C[h, e] = max_m I[h, m] + C[m, e]
-                left: lambda h, e: Ways(lambda m: Way(left_arc(h, m), left(m, e)), e, h),
-                right: lambda h, e: Ways(lambda m: Way(right_arc(h, m), right(m, e)), h + 1, e + 1),
+                adjacent: meet,
+                incomplete[LEFT]: partial(attach, LEFT),
+                incomplete[RIGHT]: partial(attach, RIGHT),
+                complete[LEFT]: partial(finish, LEFT),
+                complete[RIGHT]: partial(finish, RIGHT),
             },
         )

@@ -27,12 +27,13 @@ from jaxtyping import ArrayLike, Bool, Float, Int
 from arclab._support.compilation import in_32_bits, on_cpu
 from arclab._support.loops import at, one_kernel
 from arclab.decoders.base import Decoder, ExactDecoder, Scores, exact
-from arclab.decoders.climbing import Mst2
 from arclab.decoders.dual import Dual2, Dual3, Solution, certifying
 from arclab.decoders.eisner import Eisner1
 from arclab.decoders.grandparents import Eisner2g, Eisner3
-from arclab.decoders.lexicalised import Cky
+from arclab.decoders.hill_climbing import Mst2
+from arclab.decoders.lexicalised_cky import Cky
 from arclab.decoders.mildly_crossing import Mh4
+from arclab.decoders.parts import PARTS
 from arclab.decoders.siblings import Eisner2
 from arclab.decoders.spanning import Mst
 from arclab.errors import ArclabError, require
@@ -43,7 +44,6 @@ Stop = Float[ArrayLike, "batch n n 2"] | None
 Lengths = Int[ArrayLike, " batch"]
 Allowed = Bool[ArrayLike, "batch n n"] | None
 Heads = Int[Array, "batch n"]
-_POSITIONS = {"arc": 2, "sibling": 3, "grandparent": 3, "grandsibling": 4, "trisibling": 4}
 
 
 class KBest(NamedTuple):
@@ -262,7 +262,7 @@ def _check(
     for name, scores in parts.items():
         if name not in decoder.parts:
             raise ArclabError(f"no part {name!r}: {decoder.name} has {', '.join(decoder.parts)}")
-        shape = (batch, size, size, 2) if name == "stop" else (batch, *[size] * _POSITIONS[name])
+        shape = (batch, *PARTS[name].shape(size))
         if scores.shape != shape:
             raise ArclabError(f"the shape of {name} is {scores.shape}; it should be {shape}")
     if allowed is not None and allowed.shape != parts["arc"].shape:

@@ -8,7 +8,7 @@ from jax import Array, lax
 from jaxtyping import Float
 
 from arclab._support.loops import Index
-from arclab.decoders.base import Parts
+from arclab.decoders.parts import Parts
 
 NOTHING, IMPOSSIBLE = 0, 1  # two items that cover no words, and score 0 and minus infinity
 _FIRST_ITEM = 2

@@ -11,9 +11,10 @@ import jax.numpy as jnp
 from jax import Array
 
 from arclab.decoders import candidates
-from arclab.decoders.base import LEFT, RIGHT, Decoder, Scores
+from arclab.decoders.base import Decoder, Scores
 from arclab.decoders.chart import ExactChartDecoder
 from arclab.decoders.grammar import Grammar, Items, Way, Ways, item_kinds
+from arclab.decoders.parts import LEFT, RIGHT
 from arclab.decoders.siblings import Eisner2, sibling_grammar
 
 
@@ -30,7 +31,7 @@ class Eisner3(ExactChartDecoder):
     def grammar(self, scores: Scores) -> Grammar:
         depth = scores.max_heads or scores.size
         kinds = item_kinds(RIGHT, LEFT, RIGHT, LEFT, RIGHT, size=scores.size, depth=depth)
-        facing, arc, half = kinds[0], kinds[1:3], kinds[3:]  # the last two by side
+        adjacent, incomplete, complete = kinds[0], kinds[1:3], kinds[3:]  # the last two by side
         children, heads = candidates.Children(scores, self.single_root), candidates.Heads(scores)
 
         def if_outside(g: Array, a: Array, b: Array, ways: Ways) -> Ways:
@@ -39,42 +40,42 @@ class Eisner3(ExactChartDecoder):
             return replace(ways, stop=jnp.where(outside, ways.stop, ways.start))
 
         def meet(i: Array, j: Array, k: Array) -> Ways:
-            # F[h, i, j] = max_r C[h, i, r] + C[h, j, r + 1]
+            # A[h, i, j] = max_r C[h, i, r] + C[h, j, r + 1]
             h = heads.head(i, k)
             stop = jnp.where(candidates.is_allowed(scores, h, j), j, i)
 
             def split(r: Array) -> Way:
-                return Way(half[RIGHT](i, r, k), half[LEFT](j, r + 1, heads.number(h, j)))
+                return Way(complete[RIGHT](i, r, k), complete[LEFT](j, r + 1, heads.number(h, j)))
 
             return if_outside(h, i, j, Ways(split, i, stop))
 
         def attach(side: int, h: Array, m: Array, k: Array) -> Ways:
-            # I[g, h, m] = max_s I[g, h, s] + F[h, s, m] + the parts that end in m
+            # I[g, h, m] = max_s I[g, h, s] + A[h, s, m] + the parts that end in m
             g, under_h = heads.head(h, k), partial(heads.number, h)
 
             def after(s: Array) -> Way:
-                pair = facing(s, m, under_h(s)) if side == RIGHT else facing(m, s, under_h(m))
-                alone = half[1 - side](m, h + 1 if side == RIGHT else h - 1, under_h(m))
+                pair = adjacent(s, m, under_h(s)) if side == RIGHT else adjacent(m, s, under_h(m))
+                alone = complete[1 - side](m, h + 1 if side == RIGHT else h - 1, under_h(m))
                 parts = {
                     "arc": (h, m),
                     "sibling": (h, s, m),
                     "grandparent": (g, h, m),
                     "grandsibling": (g, h, s, m),
                 }
-                return Way(arc[side](h, s, k), jnp.where(s == h, alone, pair), parts)
+                return Way(incomplete[side](h, s, k), jnp.where(s == h, alone, pair), parts)
 
             return if_outside(g, h, m, children.before(side, h, m, after))
 
         def finish(side: int, h: Array, e: Array, k: Array) -> Ways:
             # C[g, h, e] = max_m I[g, h, m] + C[h, m, e] + stop(h, m)
             def with_last(m: Array) -> Way:
-                rest = half[side](m, e, heads.number(h, m))
-                return Way(arc[side](h, m, k), rest, {"stop": (h, m, side)})
+                rest = complete[side](m, e, heads.number(h, m))
+                return Way(incomplete[side](h, m, k), rest, {"stop": (h, m, side)})
 
             return if_outside(heads.head(h, k), h, e, children.as_far_as(side, h, e, with_last))
 
         def possible_heads(items: Items, a: Array, b: Array) -> Array:
-            is_needed = candidates.is_allowed(scores, a, b) if items in arc else True
+            is_needed = candidates.is_allowed(scores, a, b) if items in incomplete else True
             return heads.count(a) * is_needed
 
         return replace(sibling_grammar(scores, kinds, meet, attach, finish), depth=possible_heads)

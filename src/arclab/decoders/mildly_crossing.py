@@ -7,9 +7,10 @@ from jax import Array
 from jaxtyping import Int
 
 from arclab._support.loops import at
-from arclab.decoders.base import RIGHT, Decoder, Scores
+from arclab.decoders.base import Decoder, Scores
 from arclab.decoders.chart import ChartDecoder
 from arclab.decoders.grammar import IMPOSSIBLE, NOTHING, Grammar, Way, Ways, item_kinds
+from arclab.decoders.parts import RIGHT
 from arclab.decoders.spanning import Mst
 
 

@@ -14,8 +14,8 @@ from jax import Array, lax
 from jaxtyping import Bool, Float, Int
 
 from arclab._support.loops import T, add, at, maximum, put, tabulate, total, when
-from arclab.decoders.automata import Automata, ByArc, Choices
 from arclab.decoders.base import NO_HEAD, Scores
+from arclab.decoders.head_automata import Automata, ByArc, Choices
 from arclab.decoders.spanning import Mst
 
 STRIDE = 1.5  # Polyak's step converges for any multiple between 0 and 2

@@ -10,8 +10,9 @@ from jax import Array, lax
 from jaxtyping import Bool, Float, Int
 
 from arclab._support.loops import T, arg_max, at, put, total
-from arclab.decoders import contraction, matrix_tree
-from arclab.decoders.base import NO_HEAD, ExactDecoder, Parts, Scores
+from arclab.decoders import chu_liu_edmonds, matrix_tree
+from arclab.decoders.base import NO_HEAD, ExactDecoder, Scores
+from arclab.decoders.parts import Parts
 
 
 class Classes(NamedTuple):
@@ -28,10 +29,11 @@ class Classes(NamedTuple):
 class Mst(ExactDecoder):
     name = "mst"
     projective = False
+    obeys_any_mask = True
 
     def best(self, scores: Scores) -> Int[Array, " n"]:
-        graph = contraction.contract(scores.arc, scores.length, self.single_root)
-        heads, _ = contraction.expand(graph)
+        graph = chu_liu_edmonds.contract(scores.arc, scores.length, self.single_root)
+        heads, _ = chu_liu_edmonds.expand(graph)
         return jnp.where(self._is_allowed(scores.arc, heads, scores.length), heads, NO_HEAD)
 
     def k_best(self, scores: Scores, k: int) -> tuple[Int[Array, "k n"], Float[Array, " k"]]:
@@ -40,9 +42,11 @@ class Mst(ExactDecoder):
 
         def solve(classes: Classes, c: Array, is_new: Array) -> Classes:
             arc = jnp.where(at(classes.allowed, c), scores.arc, -jnp.inf)
-            graph = contraction.contract(arc, length, self.single_root)
-            heads, overruled = contraction.expand(graph)
-            word, loss = contraction.weakest_arc(graph, heads, overruled, length, self.single_root)
+            graph = chu_liu_edmonds.contract(arc, length, self.single_root)
+            heads, overruled = chu_liu_edmonds.expand(graph)
+            word, loss = chu_liu_edmonds.weakest_arc(
+                graph, heads, overruled, length, self.single_root
+            )
             exists = self._is_allowed(arc, heads, length)
             score = total(lambda m: at(arc, at(heads, m), m), 1, length + 1)
             score = jnp.where(exists, score, -jnp.inf)

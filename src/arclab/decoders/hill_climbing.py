@@ -23,6 +23,7 @@ class Mst2(Decoder):
     name = "mst2"
     parts = Eisner2.parts
     projective = False
+    obeys_any_mask = True
 
     def best(self, scores: Scores) -> Heads:
         heads = Eisner2(self.single_root).best(scores)

@@ -2,19 +2,20 @@
 
 from dataclasses import dataclass
 from functools import partial
-from typing import NamedTuple
+from typing import Annotated, NamedTuple
 
 import jax.numpy as jnp
 from jax import Array, lax
 from jaxtyping import Float, Int
 
 from arclab._support.loops import Index, arg_max, at, put
+from arclab._support.settings import Range
 from arclab.decoders import candidates
-from arclab.decoders.base import LEFT, NO_HEAD, RIGHT, Decoder, Scores
+from arclab.decoders.base import NO_HEAD, Decoder, Scores
 from arclab.decoders.grammar import NOTHING, Grammar, Way, Ways, item_kinds
-from arclab.decoders.orders import bottom_up
+from arclab.decoders.inference.orders import bottom_up
+from arclab.decoders.parts import LEFT, RIGHT
 from arclab.decoders.siblings import Eisner2
-from arclab.errors import require
 
 
 class Entry(NamedTuple):
@@ -44,13 +45,10 @@ class Cube(Decoder):
     The higher-order parts are scored only for the partial trees that the search proposes.
     """
 
-    beam: int = 4
+    beam: Annotated[int, Range(1, 64)] = 4
 
     name = "cube"
     parts = ("arc", "sibling", "stop", "grandparent", "grandsibling", "trisibling")
-
-    def __post_init__(self) -> None:
-        require(1 <= self.beam <= 64, "decoder.beam", self.beam, "it should be from 1 to 64")
 
     def for_size(self, size: int, pruned: bool) -> Decoder:
         return self if size <= 504 else Eisner2(self.single_root)
@@ -69,9 +67,9 @@ class Cube(Decoder):
         return jnp.where(score > -jnp.inf, _heads(chart, top, scores.size), NO_HEAD)
 
     def _grammar(self, scores: Scores) -> Grammar:
-        """A way's `closes` is (g, h, side): it hangs that complete half of h under g."""
+        """A way's `closes` is (g, h, side): it hangs that complete span of h under g."""
         kinds = item_kinds(LEFT, RIGHT, LEFT, RIGHT, size=scores.size)
-        arc, half = kinds[:2], kinds[2:]  # each by side
+        incomplete, complete = kinds[:2], kinds[2:]  # each by side
         children = candidates.Children(scores, self.single_root)
 
         def attach(side: int, h: Array, m: Array) -> Ways:
@@ -79,7 +77,7 @@ class Cube(Decoder):
             def split(width: Array) -> Way:
                 step = 1 if side == RIGHT else -1
                 r, parts = h + step * width, {"arc": (h, m), "closes": (h, m, 1 - side)}
-                return Way(half[side](h, r), half[1 - side](m, r + step), parts)
+                return Way(complete[side](h, r), complete[1 - side](m, r + step), parts)
 
             splits = jnp.where(self.single_root & (h == 0), 1, abs(m - h))
             return Ways(split, 0, splits * candidates.is_allowed(scores, h, m))
@@ -87,15 +85,15 @@ class Cube(Decoder):
         def finish(side: int, h: Array, e: Array) -> Ways:
             # C[h, e] = I[h, m] + C[m, e]
             def with_last(m: Array) -> Way:
-                return Way(arc[side](h, m), half[side](m, e), {"closes": (h, m, side)})
+                return Way(incomplete[side](h, m), complete[side](m, e), {"closes": (h, m, side)})
 
             return children.as_far_as(side, h, e, with_last)
 
         return Grammar(
-            goal=half[RIGHT](0, scores.length),
-            rules={arc[side]: partial(attach, side) for side in (LEFT, RIGHT)}
-            | {half[side]: partial(finish, side) for side in (LEFT, RIGHT)},
-            leaves=dict.fromkeys(half, lambda _: {}),
+            goal=complete[RIGHT](0, scores.length),
+            rules={incomplete[side]: partial(attach, side) for side in (LEFT, RIGHT)}
+            | {complete[side]: partial(finish, side) for side in (LEFT, RIGHT)},
+            leaves=dict.fromkeys(complete, lambda _: {}),
         )
 
     def _fill_beam(self, scores: Scores, chart: Chart, item: Index, ways: Ways) -> Chart:
@@ -164,8 +162,8 @@ def _join(
     return score, entry
 
 
-def _close(scores: Scores, chart: Chart, half: Array, g: Index, h: Index, side: Index) -> Array:
-    """The score of the parts that are known once a half of h is complete and hangs under g."""
+def _close(scores: Scores, chart: Chart, span: Array, g: Index, h: Index, side: Index) -> Array:
+    """The score of the parts that are known once a span of h is complete and hangs under g."""
 
     def add_child(state: tuple[Entry, Array]) -> tuple[Entry, Array]:
         entry, score = state
@@ -173,7 +171,7 @@ def _close(scores: Scores, chart: Chart, half: Array, g: Index, h: Index, side: 
         parts = {"grandparent": (g, h, m), "grandsibling": (g, h, _last_or(inner, h), m)}
         return inner, score + scores.of(parts)
 
-    entry = chart.entry(half)
+    entry = chart.entry(span)
     stop = jnp.float32(scores.of({"stop": (h, _last_or(entry, h), side)}))
     return lax.while_loop(lambda state: state[0].last > 0, add_child, (entry, stop))[1]
 

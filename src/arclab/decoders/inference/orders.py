@@ -5,8 +5,8 @@ from collections.abc import Callable
 from jax import Array, lax
 
 from arclab._support.loops import Index, T
-from arclab.decoders.base import LEFT
 from arclab.decoders.grammar import Grammar, Items, Way, Ways
+from arclab.decoders.parts import LEFT
 
 Step = Callable[[T, Index, Ways], T]
 

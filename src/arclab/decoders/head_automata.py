@@ -9,7 +9,8 @@ from jaxtyping import Bool, Float, Int
 
 from arclab._support.loops import Index, T, arg_max, at, put
 from arclab.decoders import candidates
-from arclab.decoders.base import LEFT, RIGHT, Scores
+from arclab.decoders.base import Scores
+from arclab.decoders.parts import LEFT, RIGHT
 
 ByArc = Float[Array, "n heads"]  # by word, and by the number of one of its possible heads
 ByHead = Float[Array, " heads"]  # for each head that an automaton's word may have

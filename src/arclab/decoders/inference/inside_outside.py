@@ -13,9 +13,10 @@ from jax import Array, lax
 from jaxtyping import Float
 
 from arclab._support.loops import Index, T, add, at, maximum, put, total
-from arclab.decoders.base import Parts, Scores
+from arclab.decoders.base import Scores
 from arclab.decoders.grammar import Grammar, Way, Ways
-from arclab.decoders.orders import bottom_up, top_down
+from arclab.decoders.inference.orders import bottom_up, top_down
+from arclab.decoders.parts import Parts
 
 Table = Float[Array, " items"]
 NEGLIGIBLE = 1e-12  # the outside pass skips items that are less likely

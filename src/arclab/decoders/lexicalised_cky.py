@@ -5,10 +5,11 @@ from dataclasses import dataclass
 import jax.numpy as jnp
 from jax import Array, lax
 
-from arclab.decoders.base import RIGHT, Decoder, Scores
+from arclab.decoders.base import Decoder, Scores
 from arclab.decoders.chart import ChartDecoder
 from arclab.decoders.eisner import Eisner1
 from arclab.decoders.grammar import IMPOSSIBLE, Grammar, Way, Ways, item_kinds
+from arclab.decoders.parts import RIGHT
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,1 @@
+"""The algorithms that read a grammar: Viterbi, k best, inside-outside and sampling."""
