@@ -32,7 +32,9 @@ def _files():
 
 def test_evaluate_prints_scores(capsys):
     run(evaluate, "gold system")
-    assert capsys.readouterr().out == "UAS    83.33\nLAS    83.33\nExact  50.00\n"
+    printed = capsys.readouterr().out
+    assert printed.startswith("UAS        83.33\nLAS        83.33\nExact      50.00\nCLAS ")
+    assert len(printed.splitlines()) == 14
     run(evaluate, "gold system --no-punctuation")
     assert capsys.readouterr().out.split()[1::2] == ["100.00"] * 3
 

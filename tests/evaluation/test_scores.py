@@ -3,12 +3,20 @@ import random
 import subprocess
 import sys
 
+import numpy as np
 import pytest
 from udtools import udeval
 
 from arclab.data import Word, read, read_text
 from arclab.errors import ArclabError
-from arclab.evaluation import is_punctuation, score
+from arclab.evaluation import (
+    SCORE_NAMES,
+    Gold,
+    is_punctuation,
+    official_scores,
+    punctuation_mask,
+    score,
+)
 
 
 def trees(*sentences):
@@ -73,6 +81,19 @@ def pieces(random, items, longest):
         items = items[size:]
 
 
+TAGS = ["a_b", "XYZ", "xy_", ["Case=Nom|Mood=Ind", "Mood=Ind|Typo=Yes|Case=Nom", "_"]]
+
+
+def reannotated(random, conllu):
+    """The same tokens, with some labels and tags changed."""
+    lines = [line.split("\t") for line in conllu.split("\n")]
+    for line in lines:
+        if line[0].isdigit() and random.random() < 0.3:
+            column = random.choice([2, 3, 4, 5, 7])
+            line[column] = random.choice(["obj", "det"] if column == 7 else TAGS[column - 2])
+    return "\n".join(map("\t".join, lines))
+
+
 def random_analysis(random, text):
     """Any division of the text into sentences, tokens and words, with any trees."""
     lines = []
@@ -86,8 +107,9 @@ def random_analysis(random, text):
             for form in forms:
                 head = random.randint(max(count - 1, 1), count) if count else 0
                 count += 1
-                label = random.choice(["obj", "obl", "obl:arg"])
-                lines.append(f"{count}\t{form}\t_\tX\t_\t_\t{head}\t{label}\t_\t_")
+                label = random.choice(["obj", "obl", "obl:arg", "det", "punct"])
+                tags = "\t".join(random.choices(each, [6, 1, 1])[0] for each in TAGS)
+                lines.append(f"{count}\t{form}\t{tags}\t{head}\t{label}\t_\t_")
         lines.append("")
     return "\n".join(lines) + "\n"
 
@@ -97,9 +119,57 @@ def test_any_two_tokenisations_score_as_in_udeval():
     for _ in range(400):
         text = "".join(generator.choices("ab", k=generator.randint(1, 25)))
         files = [random_analysis(generator, text) for _ in range(2)]
+        if generator.random() < 0.3:
+            files[1] = reannotated(generator, files[0])
         official = udeval.evaluate(*(udeval.load_conllu(io.StringIO(f), "", {}) for f in files))
-        ours = score(*map(read_text, files))
-        assert ours[:2] == pytest.approx([100 * official[name].f1 for name in ("UAS", "LAS")])
+        ours = official_scores(*map(read_text, files))
+        gold = Gold(read_text(files[0]))
+        marked = gold.mark_conllu(files[1])
+        assert marked.scores == ours
+        assert gold.errors(marked, "las").sum() == pytest.approx(
+            gold.words * (1 - official["LAS"].f1)
+        )
+        del ours["exact"]
+        assert ours == pytest.approx({key: 100 * official[SCORE_NAMES[key]].f1 for key in ours})
+
+
+@pytest.mark.parametrize("punctuation", [True, False])
+def test_arrays_score_as_sentences_do(punctuation):
+    predicted = trees("my/X/2/nmod dog/X/3/obj ran/X/0/root ./X/2/punct", "go/X/0/root")
+    heads, labels = np.array([2, 3, 0, 2, 0]), np.array(["nmod", "obj", "root", "punct", "root"])
+    uas, las, _ = score(GOLD, predicted, punctuation)
+    assert Gold(GOLD, punctuation).attachment(heads) == {"uas": uas}
+    assert Gold(GOLD, punctuation).attachment(heads, labels) == {"uas": uas, "las": las}
+
+
+@pytest.mark.parametrize(
+    ("words", "expected"),
+    [
+        ("a/NOUN %/SYM ./PUNCT", "."),
+        ("a/NOUN %/SYM", ""),
+        ("a/NN '/POS ``/`` ,/, ./.", "`` , ."),
+        ("a/N %/N «/X $/X ,/X .../X", "% « , ..."),
+        ("a/N (/Punc ,/Punc ./.", "( , ."),
+    ],
+)
+def test_punctuation_goes_by_tag_in_ud_and_penn_and_else_by_unicode_category(words, expected):
+    words = [Word("1", form, upos=tag) for form, tag in (w.split("/") for w in words.split())]
+    found = [word.form for word, is_in in zip(words, punctuation_mask(words), strict=True) if is_in]
+    assert found == expected.split()
+
+
+def test_the_same_words_without_their_multiword_tokens_lose_only_on_tokens():
+    words = "1\tde\t_\tX\t_\t_\t0\troot\t_\t_\n2\tle\t_\tX\t_\t_\t1\tdep\t_\t_\n"
+    scores = official_scores(read_text("1-2\tdu" + "\t_" * 8 + "\n" + words), read_text(words))
+    assert scores == dict.fromkeys(SCORE_NAMES, 100) | {"tokens": 0}
+
+
+def test_a_segmenter_alone_has_official_scores_but_no_attachment_scores():
+    bare = trees("my/_/_/_ dog/_/_/_ ran./_/_/_", "go/_/_/_")
+    scores = official_scores(GOLD, bare)
+    assert (scores["words"], scores["sentences"], scores["uas"]) == (600 / 9, 100, 0)
+    with pytest.raises(ArclabError, match="line 1: HEAD is '_'"):
+        score(GOLD, bare)
 
 
 def test_the_official_example(treebanks):
@@ -109,7 +179,9 @@ def test_the_official_example(treebanks):
     gold, predicted = (list(read(path)) for path in sorted(folder.glob("*.conllu")))
     table = [line.split("|") for line in (folder / "eval.txt").read_text().splitlines()[2:]]
     f1 = {row[0].strip(): float(row[3]) for row in table}
-    assert score(gold, predicted)[:2] == pytest.approx([f1["UAS"], f1["LAS"]], abs=0.005)
+    ours = {SCORE_NAMES[key]: value for key, value in official_scores(gold, predicted).items()}
+    del ours["Exact"]
+    assert ours == pytest.approx({name: f1[name] for name in ours}, abs=0.005)
 
 
 def test_scoring_and_the_commands_import_no_heavy_library():

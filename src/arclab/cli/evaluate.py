@@ -5,7 +5,7 @@ from argparse import ArgumentParser, Namespace
 from arclab.data import Sentence, read
 from arclab.data.trees import check_tree
 from arclab.errors import ArclabError
-from arclab.evaluation import score
+from arclab.evaluation import SCORE_NAMES, official_scores
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -15,7 +15,7 @@ def add_arguments(parser: ArgumentParser) -> None:
         "--no-punctuation",
         dest="punctuation",
         action="store_false",
-        help="leave out words whose gold tag is punctuation",
+        help="leave punctuation out of UAS, LAS and exact match",
     )
     parser.add_argument(
         "--multiple-roots", action="store_true", help="accept sentences with several roots"
@@ -27,8 +27,8 @@ def main(args: Namespace) -> None:
         raise ArclabError("only one of the two files can be standard input")
     gold = _read_trees(args.gold, args.multiple_roots)
     predicted = _read_trees(args.predicted, args.multiple_roots)
-    scores = score(gold, predicted, args.punctuation)
-    print(f"UAS   {scores.uas:6.2f}\nLAS   {scores.las:6.2f}\nExact {scores.exact:6.2f}")
+    for key, value in official_scores(gold, predicted, args.punctuation).items():
+        print(f"{SCORE_NAMES[key]:9} {value:6.2f}")
 
 
 def _read_trees(path: str, multiple_roots: bool) -> list[Sentence]:

@@ -3,11 +3,17 @@
 import unicodedata
 from collections import deque
 from collections.abc import Iterator, Sequence
-from itertools import zip_longest
+from itertools import accumulate, groupby, pairwise, zip_longest
 from typing import NamedTuple
+
+import numpy as np
+from jaxtyping import Int
 
 from arclab.data import Sentence
 from arclab.errors import ArclabError
+
+UNPAIRED = -1
+_Span = tuple[int, int]
 
 
 class _Placed(NamedTuple):
@@ -20,19 +26,59 @@ class _Placed(NamedTuple):
     in_multiword: bool
 
 
-def align(gold: Sequence[Sentence], predicted: Sequence[Sentence]) -> dict[int, int]:
-    """Map predicted words to their gold twins. Positions count through all sentences from 0."""
-    if [sentence.forms for sentence in gold] == [sentence.forms for sentence in predicted]:
-        return {position: position for position in range(sum(map(len, gold)))}
+class Alignment(NamedTuple):
+    """How the words of a prediction correspond to gold's. Positions count through a whole file."""
+
+    twins: Int[np.ndarray, " gold_words"]  # the predicted word paired with each, or UNPAIRED
+    places: Int[np.ndarray, " predicted_words"]  # the gold word at which each starts
+    tokens: float  # the F1 of the tokens' spans, in percent
+    sentences: float
+
+    @classmethod
+    def identity(cls, words: int) -> "Alignment":
+        """The alignment of two files with the same sentences, tokens and words."""
+        return cls(np.arange(words), np.arange(words), 100.0, 100.0)
+
+
+def align(gold: Sequence[Sentence], predicted: Sequence[Sentence]) -> Alignment:
+    """Pair the words of two analyses of one text (Zeman et al. 2018)."""
+    same_words = [each.forms for each in gold] == [each.forms for each in predicted]
+    identity = Alignment.identity(sum(map(len, gold)))
+    if same_words and [*map(_multiword_tokens, gold)] == [*map(_multiword_tokens, predicted)]:
+        return identity
     gold_text, gold_words = _place(gold)
     text, words = _place(predicted)
     if text != gold_text:
+        if same_words:  # such as from a parser that drops the lines of multiword tokens
+            return identity._replace(tokens=_f1(_word_ranges(gold), _word_ranges(predicted)))
         at = next(i for i, (a, b) in enumerate(zip_longest(text, gold_text)) if a != b)
         raise ArclabError(
             f"the texts differ: {_excerpt(gold, gold_text, gold_words, at, 'gold')}, "
             f"but {_excerpt(predicted, text, words, at, 'predicted')}"
         )
-    return {word.position: twin.position for twin, word in _pairs(gold_words, words)}
+    tokens = _f1(*({(word.start, word.end) for word in side} for side in (gold_words, words)))
+    sentences = _f1(_sentence_spans(gold, gold_words), _sentence_spans(predicted, words))
+    gold_starts, starts = ([word.start for word in side] for side in (gold_words, words))
+    places = np.searchsorted(gold_starts, starts, side="right") - 1
+    twins = np.full(len(gold_words), UNPAIRED)
+    for twin, word in _pairs(gold_words, words):
+        twins[twin.position], places[word.position] = word.position, twin.position
+    return Alignment(twins, places, tokens, sentences)
+
+
+def _f1(gold: set[_Span], predicted: set[_Span]) -> float:
+    return 200 * len(gold & predicted) / (len(gold) + len(predicted))
+
+
+def _sentence_spans(sentences: Sequence[Sentence], words: deque[_Placed]) -> set[_Span]:
+    ends = [word.end for word in words]
+    return set(pairwise([0, *(ends[count - 1] for count in accumulate(map(len, sentences)))]))
+
+
+def _word_ranges(sentences: Sequence[Sentence]) -> set[_Span]:
+    """Each token as the positions of its first word and of the word after it."""
+    starts = [word.start for word in _place(sentences)[1]]
+    return set(pairwise(accumulate((len([*run]) for _, run in groupby(starts)), initial=0)))
 
 
 def _place(sentences: Sequence[Sentence]) -> tuple[str, deque[_Placed]]:

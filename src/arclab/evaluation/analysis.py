@@ -14,7 +14,7 @@ from jaxtyping import Bool, Float, Int
 from arclab.data import Sentence
 from arclab.data.trees import nonprojective_arcs
 from arclab.errors import ArclabError
-from arclab.evaluation.scores import Scores, base_relation, is_punctuation
+from arclab.evaluation import Scores, base_relation, is_punctuation
 
 COMMON_RELATIONS = 15
 # Several times faster than building sentences, and enough for files that a run wrote itself.

@@ -1,17 +1,37 @@
-"""UAS and LAS as the CoNLL 2018 shared task defines them (Zeman et al. 2018)."""
+"""The scores of the CoNLL 2018 shared task (Zeman et al. 2018), computed on arrays."""
 
 import logging
-from collections.abc import Sequence
-from itertools import accumulate, pairwise
-from statistics import fmean
+import re
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
-from arclab.data import Sentence, Word
-from arclab.errors import ArclabError
-from arclab.evaluation.alignment import align
+import numpy as np
+from jaxtyping import Bool, Float, Int
 
-ROOT = -1
-_PENN_PUNCTUATION = frozenset(["``", "''", ":", ",", "."])
+from arclab.data import Sentence, Word, read_text
+from arclab.errors import ArclabError
+from arclab.evaluation import conventions
+from arclab.evaluation.alignment import UNPAIRED, Alignment, align
+
+SCORE_NAMES = {
+    name.lower(): name
+    for name in (
+        *("UAS", "LAS", "Exact", "CLAS", "MLAS", "BLEX", "Tokens", "Sentences", "Words"),
+        *("UPOS", "XPOS", "UFeats", "AllTags", "Lemmas"),
+    )
+}
+ROOT, NOWHERE = -1, -2  # in place of the position of a head
+_COMPARED: dict[str, Callable[[str], str]] = {  # the part of each column that is scored
+    "lemma": str.strip,
+    "upos": str.strip,
+    "xpos": str.strip,
+    "feats": conventions.universal_features,
+    "deprel": conventions.base_relation,
+}
+_WORD_LINE = re.compile(r"\n([0-9]++\t.*)")
+_MULTIWORD_TOKEN = re.compile(r"\n[0-9]++-[0-9]++\t[^\t]*+")
 
 logger = logging.getLogger(__name__)
 
@@ -24,64 +44,246 @@ class Scores(NamedTuple):
     exact: float
 
 
-def is_punctuation(word: Word) -> bool:
-    """Whether the tag is UD's PUNCT or one of the Penn Treebank's five punctuation tags."""
-    tag = word.xpos if word.upos == "_" else word.upos
-    return tag == "PUNCT" or tag in _PENN_PUNCTUATION
+@dataclass(frozen=True)
+class Prediction:
+    """A system's output, marked against gold. Words that do not count are never wrong."""
+
+    scores: dict[str, float]  # by the keys of SCORE_NAMES
+    wrong: dict[str, Bool[np.ndarray, " gold_words"]]  # for "uas" and for "las"
+    heads: Int[np.ndarray, " gold_words"]  # the gold position of each twin's head, ROOT or NOWHERE
+    relations: Int[np.ndarray, " gold_words"]  # each twin's, in `Gold.relation_names`, or UNPAIRED
+    extra_words: Int[np.ndarray, " extra"]  # where each predicted word without a twin starts
+    extra_relations: Int[np.ndarray, " extra"]
 
 
-def base_relation(label: str) -> str:
-    """A label without its subtype: `nmod` for `nmod:poss`."""
-    return label.partition(":")[0]
+class _Numbering(dict[str, int]):
+    """A number for each value of a column. Values that are scored as equal share one."""
+
+    def __init__(self, scored_part: Callable[[str], str]) -> None:
+        self.scored_part = scored_part
+        self.numbers: dict[str, int] = {}
+
+    def __missing__(self, value: str) -> int:
+        return self.setdefault(
+            value, self.numbers.setdefault(self.scored_part(value), len(self.numbers))
+        )
+
+    def of(self, values: Iterable[str]) -> Int[np.ndarray, " words"]:
+        return np.fromiter(map(self.__getitem__, values), np.int32)
+
+
+class Gold:
+    """The right analysis of a text, prepared once for scoring many predictions.
+
+    Args:
+        sentences: The gold trees.
+        punctuation: Whether punctuation counts in UAS, LAS and exact match.
+    """
+
+    def __init__(self, sentences: Sequence[Sentence], punctuation: bool = True) -> None:
+        self.sentences, self.punctuation = sentences, punctuation
+        self.counted = self._counted(sentences)
+        self.words = int(self.counted.sum())
+        if not self.words:
+            cause = "" if punctuation else " once punctuation is left out"
+            raise ArclabError(f"the gold data has no words to score{cause}")
+        self.lengths = np.array([len(sentence) for sentence in sentences])
+        self.starts = np.cumsum(self.lengths) - self.lengths
+        self.heads = _positions([head for each in sentences for head in each.heads], self.lengths)
+        self._columns = _columns(sentences)
+        self._numberings = {name: _Numbering(part) for name, part in _COMPARED.items()}
+        self._values = {name: self._numberings[name].of(self._columns[name]) for name in _COMPARED}
+        self.relations = self._values["deprel"]
+
+    @property
+    def relation_names(self) -> list[str]:
+        """The relations without subtypes, of gold and of the predictions marked so far."""
+        return list(self._numberings["deprel"].numbers)
+
+    def attachment(
+        self, heads: Int[np.ndarray, " words"], labels: Iterable[str] | None = None
+    ) -> dict[str, float]:
+        """UAS and, given labels, LAS, for trees over gold's own words.
+
+        Args:
+            heads: The head of every word, as in the HEAD column.
+            labels: The relation of every word.
+        """
+        relations = None if labels is None else self._numberings["deprel"].of(labels)
+        right = self._attached(_positions(heads, self.lengths), relations)
+        return {key: _f1(each & self.counted, 2 * self.words) for key, each in right.items()}
+
+    def mark(self, predicted: Sequence[Sentence]) -> Prediction:
+        """Score an analysis of the same text, in any tokenisation. A HEAD of `_` is wrong."""
+        alignment = align(self.sentences, predicted)
+        heads = [head for sentence in predicted for head in sentence.given_heads]
+        positions = _positions(heads, [len(sentence) for sentence in predicted])
+        return self._mark(_columns(predicted), positions, alignment, self._counted(predicted))
+
+    def mark_conllu(self, text: str) -> Prediction:
+        """`mark` for a file that arclab wrote: ten times faster where it has gold's tokens."""
+        lines = "\n" + text
+        cells = "\t".join(_WORD_LINE.findall(lines)).split("\t")
+        columns = {name: cells[at::10] for at, name in enumerate(Word._fields[:8])}
+        if (
+            text.startswith("# global.columns")
+            or any(columns[name] != self._columns[name] for name in ("id", "form"))
+            or _MULTIWORD_TOKEN.findall(lines) != self._multiword_tokens
+            or not all(map(str.isdecimal, spellings := set(columns["head"])))
+        ):
+            return self.mark(read_text(text))
+        numbers = {head: int(head) for head in spellings}
+        heads = np.fromiter(map(numbers.__getitem__, columns["head"]), np.int32)
+        alignment = Alignment.identity(len(heads))
+        return self._mark(columns, _positions(heads, self.lengths), alignment, self.counted)
+
+    def errors(self, prediction: Prediction, metric: str) -> Float[np.ndarray, " sentences"]:
+        """The errors in each gold sentence, which add up to gold's words times (1 - score).
+
+        On gold's words these are the wrong words. In general, since 1 - F1 is
+        (missed + spurious) / (gold + predicted), a missed or a spurious word is about half of one.
+        """
+        unpaired = self.counted & (prediction.relations == UNPAIRED)
+        extra = np.bincount(prediction.extra_words, minlength=len(unpaired))
+        halves = np.add.reduceat(2 * prediction.wrong[metric] - unpaired + extra, self.starts)
+        return halves * (self.words / (2 * self.words - unpaired.sum() + extra.sum()))
+
+    @cached_property
+    def _multiword_tokens(self) -> list[str]:
+        lines = (f"\n{line}" for sentence in self.sentences for _, line in sentence.other_lines)
+        return _MULTIWORD_TOKEN.findall("".join(lines))
+
+    def _counted(self, sentences: Sequence[Sentence]) -> Bool[np.ndarray, " words"]:
+        words = [word for sentence in sentences for word in sentence.words]
+        if self.punctuation:
+            return np.ones(len(words), bool)
+        return ~conventions.punctuation_mask(words)
+
+    def _attached(
+        self, heads: Int[np.ndarray, " words"], relations: Int[np.ndarray, " words"] | None
+    ) -> dict[str, Bool[np.ndarray, " words"]]:
+        right = {"uas": heads == self.heads}
+        if relations is not None:
+            right["las"] = right["uas"] & (relations == self.relations)
+        return right
+
+    def _mark(
+        self,
+        columns: dict[str, list[str]],
+        heads: Int[np.ndarray, " predicted"],
+        alignment: Alignment,
+        counted: Bool[np.ndarray, " predicted"],
+    ) -> Prediction:
+        twins, paired = alignment.twins, alignment.twins != UNPAIRED
+        gold_of = np.full(len(heads), NOWHERE, np.int32)
+        gold_of[twins[paired]] = np.flatnonzero(paired)
+        extra = (gold_of == NOWHERE) & counted  # without a twin, a word's own tag decides
+        values = {
+            name: known if columns[name] == self._columns[name] else numbering.of(columns[name])
+            for (name, numbering), known in zip(
+                self._numberings.items(), self._values.values(), strict=True
+            )
+        }
+        same = {name: paired & (values[name][twins] == self._values[name]) for name in values}
+        same["lemma"] |= paired & (self._values["lemma"] == self._numberings["lemma"]["_"])
+        twin_heads = np.where(
+            paired, np.where(heads < 0, heads, gold_of[heads.clip(0)])[twins], NOWHERE
+        )
+        relations = np.where(paired, values["deprel"][twins], UNPAIRED)
+        right = self._attached(twin_heads, relations)
+        wrong = {key: self.counted & ~each for key, each in right.items()}
+
+        total = self.words + (self.counted & paired).sum() + extra.sum()
+        scores = {key: _f1(each & self.counted, total) for key, each in right.items()}
+        scores["exact"] = 100 * float(np.mean(~np.logical_or.reduceat(wrong["las"], self.starts)))
+        scores |= self._content_scores(right["las"], same, values["deprel"], heads, twins)
+        scores |= {"tokens": alignment.tokens, "sentences": alignment.sentences}
+        tags = {
+            "words": paired,
+            "upos": same["upos"],
+            "xpos": same["xpos"],
+            "ufeats": same["feats"],
+        }
+        tags |= {"alltags": same["upos"] & same["xpos"] & same["feats"], "lemmas": same["lemma"]}
+        scores |= {key: _f1(each, len(twins) + len(heads)) for key, each in tags.items()}
+        extras = alignment.places[extra], values["deprel"][extra]
+        return Prediction(scores, wrong, twin_heads, relations, *extras)
+
+    def _content_scores(
+        self,
+        labelled: Bool[np.ndarray, " words"],
+        same: dict[str, Bool[np.ndarray, " words"]],
+        relations: Int[np.ndarray, " predicted"],
+        heads: Int[np.ndarray, " predicted"],
+        twins: Int[np.ndarray, " words"],
+    ) -> dict[str, float]:
+        """CLAS is LAS on content words. BLEX adds their lemmas, and MLAS their morphology."""
+        is_content, is_function = (
+            np.array([name in kind for name in self.relation_names])
+            for kind in (conventions.CONTENT_RELATIONS, conventions.FUNCTION_RELATIONS)
+        )
+        clas = labelled & is_content[self.relations]
+        inflected = labelled & same["upos"] & same["feats"]
+        # For MLAS, a word's function words must all be right too, and it may have no others.
+        wanted = _children(self.heads, is_function[self.relations])
+        found = _children(self.heads, is_function[self.relations] & inflected)
+        offered = _children(heads, is_function[relations])[twins]
+        mlas = clas & inflected & (found == wanted) & (offered == wanted)
+        total = is_content[self.relations].sum() + is_content[relations].sum()
+        right = {"clas": clas, "mlas": mlas, "blex": clas & same["lemma"]}
+        return {key: _f1(each, total) for key, each in right.items()}
+
+
+def official_scores(
+    gold: Sequence[Sentence], predicted: Sequence[Sentence], punctuation: bool = True
+) -> dict[str, float]:
+    """The F1 scores that `udeval` gives, and exact match, as percentages keyed like SCORE_NAMES.
+
+    Args:
+        gold: The right analysis.
+        predicted: An analysis of the same text, in any tokenisation.
+        punctuation: Whether punctuation counts in UAS, LAS and exact match.
+    """
+    prepared = Gold(gold, punctuation)
+    if not punctuation and prepared.counted.all():
+        logger.warning("No gold word is punctuation, so none is left out.")
+    return prepared.mark(predicted).scores
 
 
 def score(
     gold: Sequence[Sentence], predicted: Sequence[Sentence], punctuation: bool = True
 ) -> Scores:
-    """Score trees over the same text. Where the words differ, UAS and LAS are F1 scores."""
-    gold_words, gold_heads = _joined(gold)
-    words, heads = _joined(predicted)
-    counts = [punctuation or not is_punctuation(word) for word in gold_words]
-    if not any(counts):
-        raise ArclabError("the gold data has no words to score")
-    if not punctuation and all(counts):
-        logger.warning("No gold word is tagged as punctuation, so none is left out.")
-    gold_of = align(gold, predicted) | {ROOT: ROOT}
-
-    attached = predicted_total = 0
-    right = [False] * len(gold_words)
-    for position, (word, head) in enumerate(zip(words, heads, strict=True)):
-        twin = gold_of.get(position)
-        if twin is None:  # it has no gold tag, so its own decides
-            predicted_total += punctuation or not is_punctuation(word)
-        elif counts[twin]:
-            predicted_total += 1
-            if gold_of.get(head) == gold_heads[twin]:
-                attached += 1
-                right[twin] = _relation(word) == _relation(gold_words[twin])
-
-    # Only words that count can be right, so the lists are equal where none of those is wrong.
-    bounds = pairwise(accumulate(map(len, gold), initial=0))
-    exact = sum(right[start:end] == counts[start:end] for start, end in bounds)
-    total = (sum(counts) + predicted_total) / 2
-    return Scores(100 * attached / total, 100 * sum(right) / total, 100 * exact / len(gold))
+    """UAS, LAS and exact match, as in `official_scores`. Every word must have a head."""
+    for sentence in predicted:
+        _ = sentence.heads
+    scores = official_scores(gold, predicted, punctuation)
+    return Scores(scores["uas"], scores["las"], scores["exact"])
 
 
 def tag_accuracy(gold: Sequence[Sentence], predicted: Sequence[Sentence]) -> float:
-    """The percentage of words with the right UPOS, where both have the same words."""
-    tags = ([w.upos.strip() for s in split for w in s.words] for split in (gold, predicted))
-    return 100 * fmean(right == found for right, found in zip(*tags, strict=True))
+    """The percentage of words with the right UPOS."""
+    return official_scores(gold, predicted)["upos"]
 
 
-def _relation(word: Word) -> str:
-    return base_relation(word.deprel.strip())
+def _columns(sentences: Sequence[Sentence]) -> dict[str, list[str]]:
+    words = [word for sentence in sentences for word in sentence.words]
+    return {name: [word[at] for word in words] for at, name in enumerate(Word._fields[:8])}
 
 
-def _joined(sentences: Sequence[Sentence]) -> tuple[list[Word], list[int]]:
-    """All words in one list, and the position in it of each word's head."""
-    words: list[Word] = []
-    heads: list[int] = []
-    for sentence in sentences:
-        heads += [len(words) + head - 1 if head else ROOT for head in sentence.heads]
-        words += sentence.words
-    return words, heads
+def _positions(
+    heads: Sequence[int] | np.ndarray, lengths: Sequence[int] | np.ndarray
+) -> Int[np.ndarray, " words"]:
+    """Heads as positions among all the words of a file, from 0."""
+    heads, starts = np.asarray(heads), np.repeat(np.cumsum(lengths) - lengths, lengths)
+    return np.where(heads > 0, starts + heads - 1, np.where(heads, NOWHERE, ROOT)).astype(np.int32)
+
+
+def _children(
+    heads: Int[np.ndarray, " words"], chosen: Bool[np.ndarray, " words"]
+) -> Int[np.ndarray, " words"]:
+    """How many of the chosen words each word heads."""
+    return np.bincount(heads[chosen & (heads >= 0)], minlength=len(heads))
+
+
+def _f1(right: Bool[np.ndarray, " words"], gold_and_predicted: int) -> float:
+    return float(200 * np.count_nonzero(right) / max(gold_and_predicted, 1))

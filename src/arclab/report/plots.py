@@ -11,7 +11,7 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator
 
-from arclab.evaluation.drawing import printable
+from arclab._support.svg import printable
 from arclab.evaluation.significance import CONFIDENCE
 from arclab.report.ablation import Report, Section
 from arclab.report.cells import SINGLE_SEED

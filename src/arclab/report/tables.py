@@ -6,7 +6,7 @@ import re
 import textwrap
 from collections.abc import Callable
 
-from arclab.evaluation.drawing import printable
+from arclab._support.svg import printable
 from arclab.report import cells
 from arclab.report.ablation import Report
 from arclab.report.rows import COSTS, METRICS, Row
