@@ -36,7 +36,7 @@ def test_evaluate_prints_scores(capsys):
     assert printed.startswith("UAS        83.33\nLAS        83.33\nExact      50.00\nCLAS ")
     assert len(printed.splitlines()) == 14
     run(evaluate, "gold system --no-punctuation")
-    assert capsys.readouterr().out.split()[1::2] == ["100.00"] * 3
+    assert capsys.readouterr().out.split()[1:6:2] == ["100.00"] * 3
 
 
 @pytest.mark.parametrize(
