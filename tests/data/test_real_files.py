@@ -74,7 +74,10 @@ def test_the_first_word_line_sets_the_number_of_columns():
     [
         (lambda text: text.replace("\t", ","), "line 3: columns are not separated by tabs"),
         (lambda text: text.replace("\t", ";"), "line 3: columns are not separated by tabs"),
-        (lambda text: "My corpus\n" + text, "line 4: this is CoNLL-U, but line 1 is text"),
+        (
+            lambda text: "My corpus\n" + text,
+            "line 4: this is CoNLL-U, but the file opens with text",
+        ),
     ],
 )
 def test_spoilt_conllu_is_not_taken_for_text(sample, spoil, message):

@@ -99,5 +99,5 @@ def test_a_bad_vector_is_named(line):
 @pytest.mark.parametrize("text", ["", "2\na 1 2\n", "x 1\na 1 2\n"])
 def test_vectors_that_reach_no_word_are_refused(text):
     Path("vectors").write_text(text)
-    with pytest.raises(ArclabError, match=r"vectors(, line 1|: it has no vector)"):
+    with pytest.raises(ArclabError, match=r"vectors(, line [12]|: it has no vector)"):
         read_vectors("vectors", ["a"])

@@ -55,6 +55,7 @@ ATTRIBUTES: dict[str, tuple[str, Callable[[str], str]]] = {
 
 
 def column_of(attribute: str) -> str:
+    """The CoNLL-U column that an attribute comes from."""
     return ATTRIBUTES[attribute][0] if attribute in ATTRIBUTES else "feats"
 
 
@@ -62,6 +63,11 @@ def _value(attribute: str, text: str) -> str:
     if attribute in ATTRIBUTES:
         return ATTRIBUTES[attribute][1](text)
     return (parse_dict_value(text) or {}).get(attribute) or "_"
+
+
+def normalised(form: str) -> str:
+    """A form as models look it up: composed, in lower case, and with 0 for every digit."""
+    return _word(unicodedata.normalize("NFC", form).strip())
 
 
 @lru_cache(maxsize=1 << 18)
@@ -76,7 +82,7 @@ def _code(attribute: str, text: str) -> int:
 def encode(
     sentences: Sequence[Sentence], attributes: Sequence[str]
 ) -> UInt32[np.ndarray, "words a"]:
-    """One row for each word of each sentence."""
+    """The hashed attributes of the sentences' words, with a row for each word."""
     words = [word for sentence in sentences for word in sentence.words]
     codes = np.empty((len(words), len(attributes)), np.uint32)
     for column in dict.fromkeys(map(column_of, attributes)):

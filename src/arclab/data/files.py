@@ -1,146 +1,144 @@
-"""Reading and writing CoNLL-U (and CoNLL-X, which has the same columns) without loss."""
+"""Reading and writing files of sentences, and telling which format a file is in."""
 
-import gzip
-import io
 import re
 import sys
-import zlib
 from collections.abc import Iterable, Iterator
-from itertools import chain, islice
+from itertools import chain, takewhile
 from pathlib import Path
-from typing import Literal
+from typing import Literal, Protocol, get_args
+
+from xopen import xopen
 
 from arclab._support.atomic import replacing
+from arclab.data import conll, streams
 from arclab.data import text as tokenised
-from arclab.data.sentence import MAX_WORDS, TOO_LONG, Sentence, Word
-from arclab.errors import ArclabError
+from arclab.data.sentence import Sentence
+from arclab.errors import ArclabError, require
 
-Format = Literal["conllu", "text", "either"]
-Lines = Iterator[tuple[int, str]]  # each with its number
-_TOKEN_OR_EMPTY_NODE = re.compile(r"[0-9]+[-.][0-9]+")
-_UNDECODED_BYTE = re.compile("[\udc80-\udcff]")
-# Even if its tabs became spaces, or a spreadsheet's commas.
-_WORD_LINE = re.compile(r"\s*\d\S*(\t|\s.*\s_(\s|$))|.*\t.*\t|\d\S*[,;].*[,;]_([,;]|$)")
-_MAX_COMMENTS = 1000  # that are skipped to tell the format
-_SHORT_WIDTHS = (6, 8)  # CoNLL-X may stop before HEAD, or before PHEAD
-_MAX_SHARED = 1 << 16
-
-
-def read(path: str | Path, format: Format = "conllu") -> Iterator[Sentence]:
-    """Stream the sentences of a file. `-` is standard input, and `.gz` is unpacked."""
-    return _in_format(lines_of(path), "<stdin>" if path == "-" else str(path), format)
+Format = Literal["conllu", "text", "raw", "lines", "either"]
+_FIRST_WORDS = re.compile(r"(?:^|[\r\n])([^\S\r\n]*[^#\s][^\r\n]*)[\r\n]")
+_CONLLU_COMMENT = re.compile(r"(^|[\r\n])# ?(sent_id|text|global\.columns) ?=")
+_WORD_LINE = re.compile(
+    r"""\d[-.\d]*(\t\S+)+\s*$                     # a number and values, between tabs
+    | \s*\d[^\t]*(\t[^\t]*){5} | ([^\t]*\t){2,}_\t
+    # The same, if its tabs became spaces, or a spreadsheet's commas: then there is a `_`.
+    | (?=.*[\s,;]_([\s,;]|$)) \s*1(-\d+)?
+      ( (\s+\S+){5} (\s*$|\s+(\d+|_)\s+\S+((\s+\S+){2})?\s*$) | ([,;]("[^"]*"|[^,;]*)){5} )""",
+    re.VERBOSE,
+)
+_FIRST_WORD_LINE = re.compile(r"\n1(\t[^\t\n]+){5}")
 
 
-def read_text(text: str, source: str = "<text>", format: Format = "conllu") -> list[Sentence]:
-    """The sentences of a string."""
-    return list(_in_format(_numbered(io.StringIO(text, newline=None), source), source, format))
+class Segments(Protocol):
+    """Whatever finds the sentences in raw text: see `arclab.models.segmenter`."""
+
+    def sentences(
+        self, blocks: Iterable[str], source: str, by_line: bool
+    ) -> Iterator[Sentence | None]:
+        """The sentences in a text, and `None` for each pause in it."""
 
 
-def lines_of(path: str | Path) -> Lines:
-    source = "<stdin>" if path == "-" else str(path)
-    opener = gzip.open if source.endswith(".gz") else open
-    try:
-        binary = sys.stdin.buffer if path == "-" else opener(path, "rb")
-        # Bad bytes pass as surrogates, so that the error can name their line.
-        with io.TextIOWrapper(binary, encoding="utf-8", errors="surrogateescape") as lines:
-            yield from _numbered(lines, source)
-    except (OSError, EOFError, zlib.error) as error:
-        cause = getattr(error, "strerror", None) or error
-        raise ArclabError(f"{source}: cannot read it: {cause}") from error
+def read(
+    path: str | Path, format: Format = "conllu", segmenter: Segments | None = None
+) -> Iterator[Sentence]:
+    """Stream the sentences of a file, which may be compressed.
+
+    Args:
+        path: The file, or `-` for standard input.
+        format: `conllu`; `text`, which is tokenised and has a sentence on each line; `raw` text;
+            `lines`, which is raw text with a sentence on each line; or `either`, to tell CoNLL-U
+            from text by how the file opens. Text is then raw if there is a segmenter.
+        segmenter: A model's, for raw text.
+    """
+    return chain.from_iterable(bursts(path, format, segmenter))
+
+
+def read_text(
+    text: str, source: str = "<text>", format: Format = "conllu", segmenter: Segments | None = None
+) -> list[Sentence]:
+    """The sentences of a string. The arguments are as in `read`, and `source` is for messages."""
+    return list(filter(None, _sentences(streams.blocks_in(text), source, format, segmenter)))
+
+
+def bursts(
+    path: str | Path, format: Format = "conllu", segmenter: Segments | None = None
+) -> Iterator[Iterator[Sentence]]:
+    """The sentences of `read`, in groups that end where an open pipe has no more for now."""
+    found = _sentences(streams.blocks_of(path), streams.name_of(path), format, segmenter)
+    for first in filter(None, found):
+        yield chain([first], filter(None, takewhile(bool, found)))
 
 
 def write(sentences: Iterable[Sentence], path: str | Path) -> None:
-    """Write to `path`, which changes only once all is written. `-` and `.gz` are as in `read`."""
-    encoded = (str(sentence).encode() for sentence in sentences)
+    """Write CoNLL-U to a file, which changes only once all is written.
+
+    Args:
+        sentences: Each is written in the layout that it was read in.
+        path: The file, compressed if it ends in `.gz`, `.bz2`, `.xz` or `.zst`; or `-` for standard
+            output.
+    """
+    encoded = map(str.encode, conll.texts(sentences))
     if path in ("-", "/dev/stdout"):
-        sys.stdout.buffer.writelines(encoded)
-        sys.stdout.buffer.flush()
+        for text in encoded:
+            sys.stdout.buffer.write(text)
+            sys.stdout.buffer.flush()  # another program may be waiting for this sentence
         return
-    opener = gzip.open if str(path).endswith(".gz") else open
-    with replacing(Path(path)) as draft, opener(draft, "wb") as file:
-        file.writelines(encoded)
+    with replacing(Path(path)) as draft, xopen(draft, "wb", threads=0) as file:
+        for text in encoded:
+            file.write(text)
 
 
-def _numbered(lines: Iterable[str], source: str) -> Lines:
-    for number, line in enumerate(lines, 1):
-        if not line.isascii():
-            line = line.removeprefix("\ufeff")  # joined files have a mark for each part
-            if _UNDECODED_BYTE.search(line):
-                raise ArclabError(f"{source}, line {number}: not UTF-8; save it in that encoding")
-        yield number, line.rstrip("\n")
-
-
-def _in_format(lines: Lines, source: str, format: Format) -> Iterator[Sentence]:
-    """Where it may be either, the first line that is neither blank nor a comment decides."""
-    opening = []
+def _sentences(
+    blocks: Iterator[str], source: str, format: Format, segmenter: Segments | None
+) -> Iterator[Sentence | None]:
+    formats = get_args(Format)
+    require(format in formats, "the format", format, f"choose from {', '.join(formats)}")
+    blocks = streams.checked(blocks, source)
     if format == "either":
-        for number, line in islice(lines, _MAX_COMMENTS):
-            opening.append((number, line))
-            if line.strip() and line[0] != "#":
-                if not _WORD_LINE.match(line):
-                    format, lines = "text", _without_columns(lines, source, number)
-                break
-    reader = tokenised.sentences if format == "text" else _sentences
-    yield from reader(chain(opening, lines), source)
+        opening = _opening(blocks)
+        blocks = chain(opening, blocks)
+        if _is_conllu("".join(opening)):
+            format = "conllu"
+        else:
+            format, blocks = "raw" if segmenter else "text", _without_conllu(blocks, source)
+            blocks = blocks if segmenter else tokenised.checked(blocks, source)
+    if format == "conllu":
+        yield from conll.sentences(blocks, source)
+    elif format == "text":
+        yield from tokenised.sentences(blocks, source)
+    elif segmenter:
+        yield from segmenter.sentences(blocks, source, by_line=format == "lines")
+    else:
+        raise ArclabError(f"{source}: {tokenised.NO_SEGMENTER}")
 
 
-def _without_columns(lines: Lines, source: str, first: int) -> Lines:
+def _opening(blocks: Iterator[str]) -> list[str]:
+    """The blocks up to the first line that is no comment, or to a pause after a blank line."""
+    opening, text = [], ""
+    for block in blocks:
+        opening.append(block)
+        text += block
+        is_waiting = block == streams.PAUSE and text.strip() and text.endswith(("\n\n", "\n\r\n"))
+        if is_waiting or len(text) > 4 * streams.BLOCK or _FIRST_WORDS.search(text):
+            break
+    return opening
+
+
+def _is_conllu(opening: str) -> bool:
+    words = _FIRST_WORDS.search(opening + "\n")
+    comments = opening[: words.start()] if words else opening
+    return bool(_CONLLU_COMMENT.search(comments) or (words and _WORD_LINE.match(words[1][:5000])))
+
+
+def _without_conllu(blocks: Iterable[str], source: str) -> Iterator[str]:
     """CoNLL-U under a title must not pass for text."""
-    for number, line in lines:
-        if line.startswith("1\t") and line.count("\t") >= min(_SHORT_WIDTHS) - 1:
+    line = 1
+    for block in blocks:
+        if found := _FIRST_WORD_LINE.search(block):
+            line += block.count("\n", 0, found.end())
             raise ArclabError(
-                f"{source}, line {number}: this is CoNLL-U, but line {first} is text;"
+                f"{source}, line {line}: this is CoNLL-U, but the file opens with text;"
                 " remove that, or give --format text"
             )
-        yield number, line
-
-
-def _sentences(lines: Iterable[tuple[int, str]], source: str) -> Iterator[Sentence]:
-    words: list[Word] = []
-    other_lines: list[tuple[int, str]] = []
-    # Equal values share their memory. `sys.intern` would never free them, on Python 3.12.
-    seen: dict[str, str] = {}
-    number = width = 0
-
-    def error(cause: str) -> ArclabError:
-        return ArclabError(f"{source}, line {number}: {cause}")
-
-    def sentence(next_line: int) -> Sentence:
-        return Sentence(words, other_lines, source, next_line - len(words) - len(other_lines))
-
-    for number, line in lines:
-        if not line or line.isspace():
-            if words:
-                yield sentence(number)
-                words, other_lines, seen = [], [], seen if len(seen) < _MAX_SHARED else {}
-        elif line[0] == "#":
-            other_lines.append((len(words), line))
-        else:
-            columns = line.split("\t")
-            if len(columns) != (width or 10):  # editors and spreadsheets leave tabs at the end
-                columns = line.rstrip("\t ").split("\t")
-            width = width or (len(columns) if len(columns) in _SHORT_WIDTHS else 10)
-            if len(columns) != width or "" in columns:
-                raise error(_column_fault(columns, width))
-            if columns[0] == str(len(words) + 1):
-                if len(words) == MAX_WORDS:
-                    raise error(TOO_LONG)
-                words.append(Word(*map(seen.setdefault, columns, columns)))
-            elif _TOKEN_OR_EMPTY_NODE.fullmatch(columns[0]):
-                other_lines.append((len(words), line))
-            elif columns[0] == "1":
-                raise error("word ids start again without a blank line")
-            else:
-                raise error(f"the word id is {columns[0][:20]!r}, not {len(words) + 1}")
-    if words:
-        yield sentence(number + 1)
-    elif other_lines:
-        raise error("the file ends in a sentence with no words")
-
-
-def _column_fault(columns: list[str], width: int) -> str:
-    if len(columns) == width:
-        return f"{Word._fields[columns.index('')].upper()} is empty; write _ for no value"
-    if len(columns) == 1:
-        return "columns are not separated by tabs; CoNLL-U has 10 on each word line"
-    return f"{len(columns)} columns, not {width}" + " as on the first word line" * (width < 10)
+        line += block.count("\n")
+        yield block

@@ -4,12 +4,20 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 
 from arclab.data.sentence import MAX_WORDS, TOO_LONG, Sentence, Word
+from arclab.data.streams import lines_in
 from arclab.errors import ArclabError
 
+NO_SEGMENTER = "this model cannot split raw text: train one with tokens=predicted, or system=fast"
 _BREAKS = re.compile("[\t\n\r]")
+# A full stop within a line may end an abbreviation, so it shows nothing.
+_ATTACHED = re.compile(
+    r"(?<=[^\W\d_]{2})([,;!?।؟،](?!\S)|\.[\"”»)]?[ \r]*$|[。，、！？])", re.MULTILINE
+)
+_DETACHED = re.compile(r"(?<!\S)[.,;!?।؟،。，、！？](?!\S)")
 
 
 def of_words(forms: Sequence[str], source: str = "<words>", line: int = 1) -> Sentence:
+    """The sentence with these words. `source` and `line` are for messages."""
     where = f"{source}, line {line}"
     if not forms:
         raise ArclabError(f"{where}: the sentence has no words")
@@ -21,10 +29,34 @@ def of_words(forms: Sequence[str], source: str = "<words>", line: int = 1) -> Se
     return Sentence([Word(str(i), form) for i, form in enumerate(forms, 1)], [], source, line)
 
 
-def sentences(lines: Iterable[tuple[int, str]], source: str) -> Iterator[Sentence]:
-    """Each gets the number of its line as `sent_id`, since blank lines are skipped."""
-    for number, line in lines:
-        if forms := line.split():
-            comments = [(0, f"# sent_id = {number}"), (0, f"# text = {' '.join(forms)}")]
-            words = of_words(forms, source, number).words
-            yield Sentence(words, comments, source, number - len(comments))
+def sentences(blocks: Iterable[str], source: str) -> Iterator[Sentence | None]:
+    """The sentences of tokenised text, with their lines' numbers as ids, and `None` for a pause."""
+    for first, lines in lines_in(blocks):
+        if not lines:
+            yield None
+        for number, line in enumerate(lines, first):
+            if forms := line.split(maxsplit=MAX_WORDS):
+                comments = [(0, f"# sent_id = {number}"), (0, f"# text = {' '.join(forms)}")]
+                if len(forms) > MAX_WORDS:
+                    raise ArclabError(f"{source}, line {number}: {TOO_LONG}")
+                words = [Word(str(i), form) for i, form in enumerate(forms, 1)]
+                yield Sentence(words, comments, source, number - len(comments))
+
+
+def checked(blocks: Iterable[str], source: str) -> Iterator[str]:
+    """Pass text on, unless it is plainly not tokenised: most punctuation is attached to words."""
+    line, lead = 1, 0
+    for block in blocks:
+        attached = list(_ATTACHED.finditer(block))
+        # Earlier blocks excuse a few odd words, but not a raw text that follows them.
+        lead = min(lead, 20) + len(_DETACHED.findall(block)) - len(attached)
+        if lead < 0:
+            end = attached[0].end()
+            line += block.count("\n", 0, end)
+            raise ArclabError(
+                f"{source}, line {line}: {block[:end].split()[-1][-30:]!r} is not tokenised, and"
+                f" {NO_SEGMENTER}. Or put spaces between the tokens; if they are as you want them,"
+                " give --format text"
+            )
+        line += block.count("\n")
+        yield block
