@@ -1,7 +1,12 @@
 """How JAX is set up for training and parsing."""
 
+import os
+import re
+import warnings
 from collections.abc import Callable
+from contextlib import suppress
 from functools import wraps
+from pathlib import Path
 from typing import Any, ParamSpec
 
 import jax
@@ -10,24 +15,71 @@ from platformdirs import user_cache_path
 from arclab._support.loops import T
 
 P = ParamSpec("P")
+CACHE_ERROR = re.compile(
+    r"Error (?P<action>reading|writing) persistent compilation cache entry for '(?P<name>[^']*)'"
+)
 
 
 def cache_compilations() -> None:
-    """Keep compiled code between runs, in the user's cache unless JAX has been given a folder."""
-    jax.config.update("jax_persistent_cache_min_compile_time_secs", 0)
-    if jax.config.values["jax_compilation_cache_dir"] is None:
-        jax.config.update("jax_compilation_cache_dir", str(user_cache_path("arclab") / "jax"))
+    """Turn on JAX's persistent compilation cache. Every setting that the user has made stays."""
+    _set_default("jax_persistent_cache_min_compile_time_secs", 0, of_jax=1)
+    if _set_default("jax_compilation_cache_dir", str(user_cache_path("arclab") / "jax"), None):
         # With a limit, JAX also locks the folder against other processes.
-        jax.config.update("jax_compilation_cache_max_size", 1 << 30)
+        _set_default("jax_compilation_cache_max_size", 1 << 30, of_jax=-1)
+    if not isinstance(warnings.showwarning, _CacheRepair):
+        warnings.filterwarnings("always", CACHE_ERROR.pattern)
+        warnings.showwarning = _CacheRepair(warnings.showwarning)
+
+
+def _set_default(option: str, value: object, of_jax: object) -> bool:
+    """Set an option that is neither in the environment nor changed from JAX's own default."""
+    if is_unset := option.upper() not in os.environ and jax.config.values[option] == of_jax:
+        jax.config.update(option, value)
+    return is_unset
+
+
+class _CacheRepair:
+    """Acts on JAX's warnings about its cache, and shows all other warnings as before.
+
+    A process that is killed while it writes leaves half an entry, and no file with its time of
+    access. JAX never replaces the first, and without the second JAX 0.10 stores nothing more.
+    """
+
+    def __init__(self, show: Callable[..., None]) -> None:
+        self.show = show
+
+    def __call__(self, message: Warning | str, *args: Any, **kwargs: Any) -> None:
+        with suppress(OSError):
+            if (error := CACHE_ERROR.match(str(message))) and self._repair(error):
+                return
+        self.show(message, *args, **kwargs)
+
+    def _repair(self, error: re.Match[str]) -> bool:
+        entries = Path(jax.config.values["jax_compilation_cache_dir"] or "").glob("*-cache")
+        if error["action"] == "reading":  # the warning names only the function, not the entry
+            damaged = [entry for entry in entries if entry.name.startswith(f"{error['name']}-")]
+            for entry in damaged:
+                entry.unlink(missing_ok=True)  # JAX is about to compile it, and stores it again
+            return bool(damaged)
+        if is_time_missing := error.string.endswith("-atime'") and "FileNotFound" in error.string:
+            for entry in entries:
+                entry.with_name(entry.name.removesuffix("cache") + "atime").touch()
+        return is_time_missing
 
 
 def on_cpu(array: Any) -> Any:
-    """Work follows its arrays, and a linear model's loops and look-ups suit only a CPU."""
+    """Move arrays to the CPU, so that the work on them is done there.
+
+    A linear model's loops and look-ups do not suit an accelerator.
+    """
     return jax.device_put(array, jax.devices("cpu")[0])
 
 
 def via_cpu(function: Callable[..., T]) -> Callable[..., T]:
-    """For a search inside a network's compiled step: an accelerator hands it to the CPU."""
+    """Make a function run on the CPU, even when code compiled for an accelerator calls it.
+
+    This is for a decoder inside a network's training step.
+    """
     compiled = jax.jit(function)
 
     def by_callback(*args: Any) -> T:
