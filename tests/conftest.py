@@ -2,8 +2,11 @@
 
 import logging
 import os
+import signal
 import socket
+import subprocess
 import sys
+import time
 from pathlib import Path
 from unittest import mock
 
@@ -11,6 +14,7 @@ import absl.logging
 import pytest
 from hypothesis import settings
 
+from arclab.cli import main
 from arclab.data.treebanks import Sample
 
 settings.register_profile("repeatable", derandomize=True, deadline=None, database=None)
@@ -66,3 +70,74 @@ def unused_port():
     with socket.socket() as reserved:
         reserved.bind(("127.0.0.1", 0))
         yield reserved.getsockname()[1]
+
+
+@pytest.fixture
+def run():
+    """A quick `arclab run` in this process. It returns the exit status."""
+    return lambda *arguments: main(["run", *arguments, "learner.epochs=1"])
+
+
+@pytest.fixture
+def recorded():
+    """The MLflow runs of one kind, oldest first."""
+    from arclab.tracking import client
+
+    def search(kind="run"):
+        ids = [experiment.experiment_id for experiment in client().search_experiments()]
+        condition = f"tags.`arclab.kind` = '{kind}'"
+        return client().search_runs(ids, condition, order_by=["start_time ASC"])
+
+    return search
+
+
+class Service:
+    """A server of MLflow's on a free loopback port, such as `mlflow server`."""
+
+    def __init__(self, folder, *command):
+        with socket.create_server(("127.0.0.1", 0)) as probe:
+            self.port = probe.getsockname()[1]
+        address = ["--host", "127.0.0.1", "--port", str(self.port), "--workers", "1"]
+        self.command, self.folder = [sys.executable, "-m", "mlflow", *command, *address], folder
+        self.environment = os.environ | {
+            "MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false",
+            "PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}",
+        }
+
+    def start(self):
+        self.process = subprocess.Popen(
+            self.command, cwd=self.folder, env=self.environment, start_new_session=True
+        )
+        while not self._accepts():
+            assert self.process.poll() is None, "the server did not start"
+            time.sleep(0.2)
+
+    def stop(self):
+        if self.process.poll() is None:
+            os.killpg(self.process.pid, signal.SIGKILL)
+            self.process.wait()
+
+    def _accepts(self):
+        with socket.socket() as connection:
+            return connection.connect_ex(("127.0.0.1", self.port)) == 0
+
+
+@pytest.fixture
+def serve(request):
+    """Start a `Service` that ends with the test."""
+
+    def start(folder, *command):
+        service = Service(folder, *command)
+        request.addfinalizer(service.stop)
+        service.start()
+        return service
+
+    return start
+
+
+@pytest.fixture
+def server(serve, tmp_path_factory):
+    """A real `mlflow server` that MLFLOW_TRACKING_URI names, with a login."""
+    service = serve(tmp_path_factory.mktemp("server"), "server", "--allowed-hosts", "127.0.0.1:*")
+    os.environ["MLFLOW_TRACKING_URI"] = f"http://ann:s3cret@127.0.0.1:{service.port}"
+    return service

@@ -11,11 +11,19 @@ class Terminated(KeyboardInterrupt):
 
 @contextmanager
 def raising_on_sigterm() -> Iterator[None]:
+    """Raise `Terminated` on SIGTERM, unless the program has its own way with that signal.
+
+    submitit has: it ignores the SIGTERM that Slurm sends just before the signal to requeue.
+    """
+    if signal.getsignal(signal.SIGTERM) != signal.SIG_DFL:
+        yield
+        return
+
     def terminate(*_: object) -> None:
         raise Terminated
 
-    previous = signal.signal(signal.SIGTERM, terminate)
+    signal.signal(signal.SIGTERM, terminate)
     try:
         yield
     finally:
-        signal.signal(signal.SIGTERM, previous)
+        signal.signal(signal.SIGTERM, signal.SIG_DFL)

@@ -14,7 +14,7 @@ from argparse import ArgumentParser
 from collections.abc import Sequence
 
 from arclab._support.signals import Terminated, raising_on_sigterm
-from arclab.cli import compare, components, evaluate, parse, run, show
+from arclab.cli import compare, components, evaluate, parse, record, run, show
 from arclab.errors import ArclabError
 
 COMMANDS = {
@@ -22,13 +22,18 @@ COMMANDS = {
     "parse": parse,
     "evaluate": evaluate,
     "compare": compare,
+    "record": record,
     "show": show,
     "list": components,
 }
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    """Run a command and return its exit status."""
+    """Run a command and return its exit status.
+
+    Args:
+        argv: the command's name and arguments; by default, those of this process.
+    """
     args = _parser().parse_args(argv)
     _collect_garbage_rarely()
     try:

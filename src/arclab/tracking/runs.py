@@ -1,19 +1,22 @@
-"""Writing a run to MLflow."""
+"""Writing a run to MLflow while it trains."""
 
 import logging
 import os
-import time
-from collections.abc import Iterable, Mapping
+import shlex
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
 from types import TracebackType
 from typing import Self
 
-from mlflow import MlflowClient
-from mlflow.entities import Metric, Param, RunTag
-from mlflow.exceptions import MlflowException
+from mlflow.utils.mlflow_tags import MLFLOW_PARENT_RUN_ID, MLFLOW_RUN_NOTE
+from mlflow.utils.validation import MAX_TAG_VAL_LENGTH
 
 from arclab.errors import ArclabError
+from arclab.tracking.contents import ERROR, RECORD, Contents, Dataset, Point, now
 from arclab.tracking.store import client, explained, without_passwords
+
+__all__ = ["RECORD", "Dataset", "Run", "end_status"]
 
 logger = logging.getLogger(__name__)
 MAX_NAME_LENGTH = 250  # the width of MLflow's column
@@ -24,26 +27,54 @@ class Run:
     """A new MLflow run. Leaving its `with` block ends it as FINISHED, FAILED or KILLED.
 
     Once it has started, a store that stops answering never stops the work: the metrics wait in
-    memory, and what still cannot be stored at the end is reported in a warning.
+    memory. If the store is still away at the end, leaving the block raises an `ArclabError` that
+    says how to record the run later.
+
+    Args:
+        experiment: the name of the MLflow experiment.
+        name: the run's name.
+        params: its settings.
+        tags: what else is known of it.
+        datasets: what it is trained and scored on.
+        required: whether a store that fails at the start or the end is an error, or a warning.
     """
 
     def __init__(
-        self, experiment: str, name: str, params: Mapping[str, str], tags: Mapping[str, str]
+        self,
+        experiment: str,
+        name: str,
+        params: Mapping[str, str],
+        tags: Mapping[str, str],
+        datasets: Iterable[Dataset] = (),
+        *,
+        required: bool = True,
     ) -> None:
-        name = without_passwords(name)[:MAX_NAME_LENGTH]
         self.store = client()
-        self._unsent: list[Metric] = []
-        self._connected = True
-        self._folder = Path()
-        self._artifacts: list[str] = []
-        with explained("MLflow cannot start the run"):
-            self.experiment_id = _experiment_id(self.store, experiment)
-            self.id: str = self.store.create_run(self.experiment_id, run_name=name).info.run_id
-            self.store.log_batch(
-                self.id,
-                params=[Param(key, without_passwords(value)) for key, value in params.items()],
-                tags=[RunTag(key, without_passwords(value)) for key, value in tags.items()],
-            )
+        self._contents = Contents(
+            experiment,
+            without_passwords(name)[:MAX_NAME_LENGTH],
+            {key: without_passwords(value) for key, value in params.items()},
+            {key: without_passwords(value) for key, value in tags.items()},
+            list(datasets),
+        )
+        self._required, self._connected = required, False
+        self._sent = 0  # of the metrics
+        self._folder: Path | None = None
+        try:
+            with explained("MLflow cannot start the run"):
+                self._contents.create(self.store)
+                self.experiment_id: str = self.store.get_run(self.id).info.experiment_id
+            self._connected = True
+        except BaseException as failure:
+            if required or not isinstance(failure, ArclabError):
+                self._mark_unfinished(failure)
+                raise
+            logger.warning(failure)
+
+    @property
+    def id(self) -> str:
+        """MLflow's id of the run."""
+        return self._contents.id
 
     def __enter__(self) -> Self:
         return self
@@ -51,33 +82,54 @@ class Run:
     def __exit__(
         self, kind: type | None, error: BaseException | None, traceback: TracebackType | None
     ) -> None:
+        if error is not None:
+            self._mark_unfinished(error)
+            return
         try:
-            with explained("MLflow's record of this run is incomplete"):
-                self._send_metrics()
-                self._send_artifacts()
-        except ArclabError as failure:
-            logger.warning(failure)
-            error = error or failure
-        except KeyboardInterrupt as interruption:
-            error = interruption
-            raise
-        finally:
-            self._end(error)
+            self._finish()
+        except BaseException as failure:
+            self._mark_unfinished(failure)
+            if not isinstance(failure, ArclabError):
+                raise
+            message = str(failure)
+            if self._folder and (self._folder / RECORD).exists():
+                command = shlex.join(["arclab", "record", str(self._folder)])
+                message += f"\nThe results are saved. Record them later with: {command}"
+            if self._required:
+                raise ArclabError(message) from None
+            logger.warning(message)
+
+    def step(self, name: str, params: Mapping[str, str] = {}) -> "Run":
+        """A child run for one step of this one. A store that is away does not stop it."""
+        tags = {MLFLOW_PARENT_RUN_ID: self.id, "arclab.kind": "step"}
+        return Run(self._contents.experiment, name, params, tags, required=False)
 
     def log(self, metrics: Mapping[str, float], step: int = 0) -> None:
-        now = int(time.time() * 1000)
-        self._unsent += [Metric(key, float(value), now, step) for key, value in metrics.items()]
+        """Record the metrics' values after epoch `step`."""
+        points = self._contents.metrics
+        points += [Point(key, float(value), now(), step) for key, value in metrics.items()]
         if self._connected:
-            try:
-                with explained("MLflow does not answer; it will be tried again after training"):
-                    self._send_metrics()
-            except ArclabError as failure:
-                logger.warning(failure)
-                self._connected = False
+            self._connected = False
+            with _warning("MLflow does not answer; it will be tried again after training"):
+                self._contents.send_metrics(self.store, self._sent)
+                self._connected, self._sent = True, len(points)
 
     def attach(self, folder: Path, names: Iterable[str]) -> None:
-        """Have these files and subfolders of `folder` stored as artifacts when the run ends."""
-        self._folder, self._artifacts = folder, list(names)
+        """Have files stored as artifacts when the run finishes.
+
+        Args:
+            folder: the run's folder. It also gets the file that `arclab record` reads.
+            names: files and subfolders in it. "model" is logged as an MLflow model.
+        """
+        self._folder, self._contents.artifacts = folder, list(names)
+
+    def describe(self, markdown: str) -> None:
+        """Set the description that MLflow shows on the run's page, cut at a line if too long."""
+        if len(markdown) > MAX_TAG_VAL_LENGTH:
+            rest = "\n\nThe rest is in the artifacts."
+            markdown = markdown[: MAX_TAG_VAL_LENGTH - len(rest)].rpartition("\n")[0] + rest
+        with explained("MLflow cannot store the description"):
+            self.store.set_tag(self.id, MLFLOW_RUN_NOTE, markdown)
 
     def whereabouts(self) -> str:
         """Where a person finds this run."""
@@ -88,43 +140,44 @@ class Run:
             return f"run {self.id}; see it with `mlflow ui`"
         return f"run {self.id} in {without_passwords(uri)}"
 
-    def _send_metrics(self) -> None:
-        self.store.log_batch(self.id, metrics=self._unsent)
-        self._unsent = []
+    def _finish(self) -> None:
+        contents = self._contents
+        contents.end_time = now()
+        if self._folder:
+            contents.save(self._folder)
+        with explained("MLflow's record of this run is incomplete"):
+            if not self.id:  # a step that began while the store was away
+                contents.create(self.store)
+                if self._folder:
+                    contents.save(self._folder)
+            contents.send_metrics(self.store, self._sent)
+            if self._folder:
+                contents.send_artifacts(self.store, self._folder)
+            self.store.set_terminated(self.id, "FINISHED")
 
-    def _send_artifacts(self) -> None:
-        for name in self._artifacts:
-            path = self._folder / name
-            if path.is_dir():
-                self.store.log_artifacts(self.id, str(path), name)
-            else:
-                self.store.log_artifact(self.id, str(path))
-
-    def _end(self, error: BaseException | None) -> None:
+    def _mark_unfinished(self, error: BaseException) -> None:
+        if not self.id:
+            return
         status = end_status(error)
-        try:
-            with explained(f"MLflow cannot mark the run {status}"):
-                if status == "FAILED":
-                    message = without_passwords(str(error) or repr(error))
-                    self.store.set_tag(self.id, "arclab.error", message[:MAX_ERROR_LENGTH])
-                self.store.set_terminated(self.id, status)
-        except ArclabError as failure:
-            logger.warning(failure)
+        with _warning(f"MLflow cannot mark the run {status}"):
+            self.store.set_terminated(self.id, status)
+            if status == "FAILED":
+                message = without_passwords(str(error) or repr(error))
+                self.store.set_tag(self.id, ERROR, message[:MAX_ERROR_LENGTH])
+            self._contents.send_metrics(self.store, self._sent)
 
 
 def end_status(error: BaseException | None) -> str:
+    """MLflow's status for a run that ended with this error, or with none."""
     if error is None:
         return "FINISHED"
     return "FAILED" if isinstance(error, Exception) else "KILLED"
 
 
-def _experiment_id(store: MlflowClient, name: str) -> str:
-    if store.get_experiment_by_name(name) is None:
-        try:
-            return store.create_experiment(name)
-        except MlflowException as error:
-            if error.error_code != "RESOURCE_ALREADY_EXISTS":  # another process was faster
-                raise
-    experiment = store.get_experiment_by_name(name)
-    assert experiment is not None
-    return experiment.experiment_id
+@contextmanager
+def _warning(failure: str) -> Iterator[None]:
+    try:
+        with explained(failure):
+            yield
+    except ArclabError as error:
+        logger.warning(error)

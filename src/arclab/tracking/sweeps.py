@@ -1,6 +1,5 @@
 """What a sweep's parent run knows of its jobs."""
 
-from collections import Counter
 from collections.abc import Iterator
 
 from mlflow import MlflowClient, entities
@@ -12,12 +11,18 @@ REUSED = "arclab.reused"
 
 
 def reuse_finished(parent_id: str, job: int, fingerprint: str) -> entities.Run | None:
-    """Find a finished run with this fingerprint in the same experiment, to stand in for `job`."""
+    """Let an earlier run stand in for a job, if one has finished and is not deleted.
+
+    Args:
+        parent_id: the sweep's run. Only its experiment is searched.
+        job: the job's number in the sweep.
+        fingerprint: what the earlier run must have in common with the job.
+    """
     store = client()
     with explained("MLflow cannot look for finished runs"):
         experiment_id = store.get_run(parent_id).info.experiment_id
         same = f"tags.`arclab.fingerprint` = '{fingerprint}' AND attributes.status = 'FINISHED'"
-        for run in store.search_runs([experiment_id], same, max_results=1):
+        for run in store.search_runs([experiment_id], same, entities.ViewType.ACTIVE_ONLY, 1):
             # A tag for each job, because jobs that run at once would overwrite a shared one.
             store.set_tag(parent_id, f"{REUSED}.{job}", run.info.run_id)
             return run
@@ -34,21 +39,31 @@ def reused_runs(sweep: entities.Run) -> dict[int, str]:
 
 
 def children(store: MlflowClient, parent_id: str) -> Iterator[entities.Run]:
-    """A sweep's jobs, in whichever experiments they were recorded."""
-    return search(
-        store, list(experiments(store).values()), f"tags.`mlflow.parentRunId` = '{parent_id}'"
-    )
+    """The run of each job that a sweep did not skip: its last, if a cluster requeued it."""
+    seen = set(reused_runs(store.get_run(parent_id)))
+    for run in _attempts(store, parent_id):
+        if (job := int(run.data.tags.get("arclab.job", 0))) not in seen:
+            seen.add(job)
+            yield run
 
 
-def settle_jobs(parent: Run, status_of_unfinished: str) -> Counter[str]:
-    """Complete the record once no job is awaited, and count the jobs by status."""
+def close_dead_jobs(parent: Run, status: str) -> None:
+    """Give this status to the runs whose processes died without a word. No job may be alive."""
     with explained("MLflow cannot complete the sweep's record"):
-        reused = reused_runs(parent.store.get_run(parent.id))
-        statuses = Counter({"FINISHED": len(reused)})
-        for child in list(children(parent.store, parent.id)):
-            status = child.info.status
-            if status == "RUNNING":  # its process died without a word
-                status = status_of_unfinished
-                parent.store.set_terminated(child.info.run_id, status)
-            statuses[status] += 1
-    return statuses
+        for run in list(_attempts(parent.store, parent.id)):
+            if run.info.status == "RUNNING":
+                parent.store.set_terminated(run.info.run_id, status)
+
+
+def count_jobs(parent: Run) -> tuple[int, int]:
+    """How many of a sweep's jobs have finished, and how many MLflow knows of."""
+    with explained("MLflow cannot read the sweep's record"):
+        reused = len(reused_runs(parent.store.get_run(parent.id)))
+        statuses = [run.info.status for run in children(parent.store, parent.id)]
+    return reused + statuses.count("FINISHED"), reused + len(statuses)
+
+
+def _attempts(store: MlflowClient, parent_id: str) -> Iterator[entities.Run]:
+    """Newest first, in whichever experiments they were recorded."""
+    condition = f"tags.`mlflow.parentRunId` = '{parent_id}'"
+    return search(store, list(experiments(store).values()), condition)

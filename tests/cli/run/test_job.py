@@ -40,9 +40,10 @@ def test_a_run_leaves_a_model_scores_and_a_full_record(run, recorded, capsys):
     assert run_id in printed
 
     stored = Path(client().download_artifacts(run_id, "", "."))
+    model = client().download_artifacts(run_id, "model", ".")
     assert {"config.yaml", "metrics.json", "dev.conllu"} < set(os.listdir(stored))
     assert "".join(map(str, read(stored / "gold/dev.conllu.gz"))) == FILES["dev"].read_text()
-    assert main(["parse", str(stored / "model"), str(FILES["test"]), "-o", "again.conllu"]) == 0
+    assert main(["parse", model, str(FILES["test"]), "-o", "again.conllu"]) == 0
     assert Path("again.conllu").read_text() == Path("out/test.conllu").read_text()
 
 
@@ -151,19 +152,3 @@ def test_an_unreachable_server_stops_the_command_before_training(run, capsys, un
     assert run(*flags) == 1
     assert capsys.readouterr().err.startswith("arclab: cannot open the MLflow store")
     assert not list(Path().rglob("model"))
-
-
-@pytest.mark.slow
-def test_a_server_that_goes_away_costs_no_results(run, server, monkeypatch, capsys):
-    def train_without_server(*args, train=job.train, **kwargs):
-        server()
-        return train(*args, **kwargs)
-
-    monkeypatch.setattr(job, "train", train_without_server)
-    assert run("hydra.run.dir=out") == 0
-    printed = "".join(capsys.readouterr())
-    assert "record of this run is incomplete" in printed
-    assert "s3cret" not in printed
-    assert not any(b"s3cret" in path.read_bytes() for path in Path("out").rglob("?*.*"))
-    assert json.loads(Path("out/metrics.json").read_text())["dev_uas"] > 50
-    assert main(["parse", "out/model", str(FILES["dev"])]) == 0

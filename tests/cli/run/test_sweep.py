@@ -64,6 +64,21 @@ def test_an_interrupted_sweep_goes_on_where_it_stopped(run, recorded, monkeypatc
     assert statuses(recorded()[2:]) == {0: "FINISHED"}
 
 
+@pytest.mark.slow
+def test_a_deleted_run_is_never_reused(run, recorded):
+    assert run("--multirun") == 0
+    client().delete_run(recorded()[0].info.run_id)
+    assert run("--multirun", "sweep.skip_finished=true") == 0
+    assert statuses(recorded()) == {0: "FINISHED"}
+    assert "arclab.reused.0" not in recorded("sweep")[1].data.tags
+
+
+def test_a_swept_value_may_name_another_setting(run, recorded):
+    assert run("--multirun", "seed=${pruner.epochs},5") == 0
+    assert [record.data.params["seed"] for record in recorded()] == ["3", "5"]
+
+
+@pytest.mark.slow
 def test_an_experiment_is_one_file_of_overrides(run, recorded):
     Path("mine/experiment").mkdir(parents=True)
     Path("mine/experiment/my_own.yaml").write_text(
@@ -83,27 +98,68 @@ def test_each_named_experiment_is_a_sweep(name, capsys):
     assert "params: null" not in capsys.readouterr().out
 
 
+# A Hydra callback, under which seed 1 is killed and seed 2 is preempted as Slurm does it.
+MISHAPS = """
+import os, signal, time
+from pathlib import Path
+from hydra.experimental.callback import Callback
+from arclab.tracking.runs import Run
+
+class Mishaps(Callback):
+    def on_job_start(self, config, **_):
+        Path(f"preallocate-{config.seed}").write_text(os.environ["XLA_PYTHON_CLIENT_PREALLOCATE"])
+
+        def log(*arguments, log=Run.log):
+            if config.seed == 1:
+                signal.raise_signal(signal.SIGKILL)
+            if config.seed == 2 and not Path("preempted").exists():
+                Path("preempted").touch()
+                signal.raise_signal(signal.SIGTERM)
+                signal.raise_signal(signal.SIGUSR2)
+            while config.seed == 2 and "A job has died" not in Path("errors").read_text():
+                time.sleep(0.2)
+            log(*arguments)
+
+        Run.log = log
+"""
+
+
 def launch(launcher, *arguments):
     """In a process of its own: a launcher must not fork one in which JAX has started."""
+    Path("mishaps.py").write_text(MISHAPS)
     command = [sys.executable, "-m", "arclab", "run", "--multirun", f"hydra/launcher={launcher}"]
-    sweep = ["data.train_fraction=0.5,2,1", "learner.epochs=1"]
-    return subprocess.run([*command, *sweep, *arguments], capture_output=True, text=True)
+    command += ["+hydra.callbacks.mishaps._target_=mishaps.Mishaps", "learner.epochs=1"]
+    with Path("errors").open("w") as errors:
+        assert subprocess.run([*command, *arguments], stdout=errors, stderr=errors).returncode == 1
+    assert {path.read_text() for path in Path().glob("preallocate-*")} == {"false"}
+    printed = Path("errors").read_text()
+    assert "Traceback" not in printed
+    return printed
 
 
 @pytest.mark.slow
 def test_joblib_on_a_new_store(recorded):
-    result = launch("joblib", "hydra.launcher.n_jobs=2")
-    assert "arclab: 1 of 3 jobs failed" in result.stderr
+    printed = launch("joblib", "hydra.launcher.n_jobs=2", "seed=3,-1,4")
+    assert "arclab: 1 of 3 jobs failed" in printed
     assert statuses(recorded()) == {0: "FINISHED", 1: "FAILED", 2: "FINISHED"}
     assert "report.html" in artifacts(recorded("sweep")[0])
 
 
 @pytest.mark.slow
+def test_a_killed_worker_of_joblib_gets_one_message(recorded):
+    printed = launch("joblib", "hydra.launcher.n_jobs=2", "seed=1")
+    assert "arclab: 1 of 1 jobs failed; a job's process died" in printed
+    assert statuses(recorded()) == {0: "FAILED"}
+
+
+@pytest.mark.slow
 @pytest.mark.usefixtures("server")
-def test_submitit_with_a_tracking_server(recorded):
-    result = launch("submitit_local")
-    assert "arclab: 1 of 3 jobs failed" in result.stderr
-    assert statuses(recorded()) == {0: "FINISHED", 1: "FAILED", 2: "FINISHED"}
+def test_submitit_waits_for_a_requeued_job_after_another_is_killed(recorded):
+    printed = launch("submitit_local", "seed=1,2")
+    assert "arclab: 1 of 2 jobs failed" in printed
+    attempts = sorted((run.data.params["seed"], run.info.status) for run in recorded())
+    assert attempts == [("1", "FAILED"), ("2", "FINISHED"), ("2", "KILLED")]
     assert "report.html" in artifacts(recorded("sweep")[0])
-    assert "s3cret" not in result.stdout + result.stderr + repr(recorded())
+    assert "KILLED" not in printed
+    assert "s3cret" not in repr(recorded())
     assert not any(b"s3cret" in path.read_bytes() for path in Path().rglob("*") if path.is_file())

@@ -4,56 +4,70 @@ import gc
 import json
 import logging
 import math
+import os
+import traceback
 from collections.abc import Iterator
-from contextlib import contextmanager
+from concurrent.futures import BrokenExecutor
+from contextlib import chdir, contextmanager
 from pathlib import Path
 from typing import Any
 
 from hydra.core.hydra_config import HydraConfig
+from hydra.core.utils import env_override
 from hydra.experimental.callback import Callback
 from omegaconf import DictConfig, OmegaConf
 
 from arclab._support.signals import Terminated
-from arclab.cli.run import lifetime, provenance
+from arclab.cli.run import lifetime, provenance, search
 from arclab.cli.run.job import Job, start_run
 from arclab.cli.run.resuming import advising
 from arclab.cli.run.settings import Reporting, Tracking, build, resolve
 from arclab.errors import ArclabError
 from arclab.tracking.runs import Run, end_status
-from arclab.tracking.sweeps import reuse_finished, settle_jobs
+from arclab.tracking.sweeps import close_dead_jobs, count_jobs, reuse_finished
 from arclab.training import checkpoints
 
 logger = logging.getLogger(__name__)
 PARENT = "ARCLAB_SWEEP_ID"
+PREALLOCATE = "XLA_PYTHON_CLIENT_PREALLOCATE"
 
 
 class SweepCallback(Callback):
-    """Opens the parent run before any job starts, so jobs never race to create the store."""
+    """The Hydra callback that starts a sweep's record, and has it completed however it ends."""
 
     def on_multirun_start(self, config: DictConfig, **kwargs: Any) -> None:
+        """Open the parent run before any job starts, so jobs never race to create the store."""
         with lifetime.errors_passing_hydra():
             parent_id = lifetime.hold_until_command_ends(_parent_run(config))
-        # Every launcher composes each job's config with these overrides, on whatever machine.
-        config.hydra.overrides.hydra.append(f"++hydra.job.env_set.{PARENT}='{parent_id}'")
+            # Every launcher composes each job's config with these overrides, on whatever machine.
+            config.hydra.overrides.hydra.append(f"++hydra.job.env_set.{PARENT}='{parent_id}'")
+            if search.is_search(config.hydra):
+                search.launch_defaults(config, _overrides(config), run_job)
 
 
 def run_job(config: DictConfig) -> float:
-    """One job's objective. A failure gives NaN: an exception would end the whole sweep."""
-    number = HydraConfig.get().job.num
+    """Run one job of a sweep, and return its objective.
+
+    A failure gives NaN, since an exception would end the whole sweep. But the sweepers that have
+    a `max_failure_rate` cannot take NaN, and count an exception as a failed trial.
+    """
+    hydra: Any = HydraConfig.get()
     try:
-        return _run_or_reuse(config, HydraConfig.get().job.env_set[PARENT], number)
+        with chdir(hydra.runtime.cwd):
+            return _run_or_reuse(config, hydra.job.env_set[PARENT], hydra.job.num)
     except BrokenPipeError:
         raise SystemExit(1) from None
     except Exception as error:
-        logger.error(
-            "Job %d failed: %s", number, error, exc_info=not isinstance(error, ArclabError)
-        )
+        is_bug = not isinstance(error, ArclabError)
+        logger.error("Job %d failed: %s", hydra.job.num, error, exc_info=is_bug)
     except Terminated:
         if not lifetime.in_worker():
             raise
-        logger.error("Job %d was terminated", number)
+        logger.error("Job %d was terminated", hydra.job.num)
     finally:
         gc.collect()  # free this job's weights before the next one starts
+    if "max_failure_rate" in hydra.sweeper:
+        raise ArclabError(f"job {hydra.job.num} failed")
     return math.nan
 
 
@@ -78,20 +92,20 @@ def _run_or_reuse(config: DictConfig, parent_id: str, number: int) -> float:
 def _parent_run(config: DictConfig) -> Iterator[str]:
     folder = Path(config.hydra.sweep.dir)
     advice = advising("hydra.sweep.dir", folder, "sweep.skip_finished=true")
-    with _start_parent(config) as parent, advice:
+    # JAX would give most of a GPU's memory to the first of the jobs that run side by side.
+    in_turn = config.hydra.launcher._target_.endswith(".BasicLauncher")
+    sharing = {} if in_turn or PREALLOCATE in os.environ else {PREALLOCATE: "false"}
+    with _start_parent(config) as parent, advice, env_override(sharing):
         try:
             yield parent.id
-        except BaseException as error:
-            statuses = settle_jobs(parent, end_status(error))
-            # Such as a worker that ran out of memory.
-            if statuses["FINISHED"] and isinstance(error, Exception):
-                _report(parent)
+        except Exception as error:
+            _conclude(parent, error)
+        except BaseException as interruption:
+            if not _submitted_jobs(interruption):  # those go on, and record their own end
+                close_dead_jobs(parent, end_status(interruption))
             raise
-        statuses = settle_jobs(parent, "FAILED")
-        if statuses["FINISHED"]:
-            _report(parent)
-        if failed := statuses.total() - statuses["FINISHED"]:
-            raise ArclabError(f"{failed} of {statuses.total()} jobs failed")
+        else:
+            _conclude(parent)
         if not config.checkpoints:
             checkpoints.remove(folder / "checkpoints")
 
@@ -99,24 +113,68 @@ def _parent_run(config: DictConfig) -> Iterator[str]:
 def _start_parent(config: DictConfig) -> Run:
     tracking = build(Tracking, resolve(config.tracking), "tracking.")
     report = build(Reporting, resolve(config.report), "report.")
-    overrides = list(config.hydra.overrides.task)
+    overrides = _overrides(config)
     title = config.hydra.runtime.choices.get("experiment") or "sweep"
     tags = {
         "arclab.kind": "sweep",
         "arclab.overrides": json.dumps(overrides),
         "arclab.split": report.split,
         **({"arclab.baseline": json.dumps(report.baseline)} if report.baseline else {}),
+        **(search.prepare(config) if search.is_search(config.hydra) else {}),
         **provenance.code_tags(),
     }
     name = " ".join([title, *provenance.notable_overrides(overrides)])
     return Run(tracking.experiment, name, {}, tags)
 
 
+def _overrides(config: DictConfig) -> list[str]:
+    """As they were typed: reading them one by one would fill in any `${...}`."""
+    typed: Any = OmegaConf.to_container(config.hydra.overrides.task)
+    return typed
+
+
+def _conclude(parent: Run, error: Exception | None = None) -> None:
+    """Wait for the jobs, report those that finished, and raise unless all did.
+
+    Args:
+        parent: the sweep's run.
+        error: what the launcher or the sweeper raised, as when a job's process was killed.
+    """
+    submitted = _submitted_jobs(error) if error else []
+    if submitted:
+        logger.warning("A job has died; waiting for the others")
+    for job in submitted:
+        job.wait()
+    close_dead_jobs(parent, "FAILED")
+    finished, total = count_jobs(parent)
+    total = max(total, len(submitted))  # a job may die before it has a run
+    if finished:
+        _report(parent)
+    failures = f"{total - finished} of {total} jobs failed"
+    if submitted or isinstance(error, BrokenExecutor):
+        raise ArclabError(f"{failures}; a job's process died, perhaps for lack of memory or time")
+    if error and "No trials are completed" not in str(error):  # Optuna's words when all failed
+        raise error
+    if finished < total:
+        raise ArclabError(failures)
+
+
+def _submitted_jobs(error: BaseException) -> list[Any]:
+    """The jobs that submitit's launcher was waiting for when `error` stopped it.
+
+    It raises at the first that dies, and keeps the others only in a local variable.
+    """
+    for frame, _ in traceback.walk_tb(error.__traceback__):
+        if frame.f_globals["__name__"].endswith(".submitit_launcher") and "jobs" in frame.f_locals:
+            return frame.f_locals["jobs"]
+    return []
+
+
 def _report(parent: Run) -> None:
     from arclab.report.sweep import report_sweep  # a single run never needs matplotlib
 
     try:
-        report_sweep(parent.id)
+        parent.describe(report_sweep(parent.id) or "")
     except ArclabError as error:
         logger.warning("No report: %s\nMake one with `arclab compare %s ...`.", error, parent.id)
     print(f"\nMLflow:  {parent.whereabouts()}", flush=True)
