@@ -1,0 +1,1 @@
+"""Encoders: each turns the words of a sentence into one vector a word."""

@@ -1,0 +1,140 @@
+"""The transformer's layer (Vaswani et al. 2017), as BERT has it, over packed rows."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Self
+
+import equinox as eqx
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+from jaxtyping import Float, Int, PRNGKeyArray
+
+from arclab.encoders.transformer.checkpoint import Config
+from arclab.encoders.transformer.products import Int8Linear, Linear, Moments, Precision
+
+States = Float[Array, "pieces width"]  # all the rows, end to end
+Windows = Int[Array, "rows length"]
+Tensors = Callable[[str], np.ndarray]  # by the names in `Config.shapes`
+
+DROPOUT = 0.1
+
+
+class LayerNorm(eqx.Module):
+    """Layer normalisation (Ba et al. 2016)."""
+
+    scale: Float[Array, " width"]
+    bias: Float[Array, " width"]
+    epsilon: float = eqx.field(static=True)
+
+    @classmethod
+    def read(cls, config: Config, tensor: Tensors, name: str) -> Self:
+        """From a checkpoint's tensors."""
+        scale, bias = (jnp.asarray(tensor(f"{name}.LayerNorm.{x}")) for x in ("weight", "bias"))
+        return cls(scale, bias, config.layer_norm_eps)
+
+    def __call__(self, x: States) -> States:
+        x = x - x.mean(-1, keepdims=True)
+        variance = jnp.square(x).mean(-1, keepdims=True)
+        return x * jax.lax.rsqrt(variance + self.epsilon) * self.scale + self.bias
+
+
+class Layer(eqx.Module):
+    """Self-attention and a feed-forward network, each added to its input and normalised."""
+
+    query_key_value: Linear | Int8Linear
+    attention_output: Linear | Int8Linear
+    attention_norm: LayerNorm
+    intermediate: Linear | Int8Linear
+    output: Linear | Int8Linear
+    output_norm: LayerNorm
+    heads: int = eqx.field(static=True)
+    activation: str = eqx.field(static=True)
+
+    @classmethod
+    def read(cls, config: Config, tensor: Tensors, number: int) -> Self:
+        """Layer `number` of a checkpoint, counted from 1."""
+        prefix = f"encoder.layer.{number - 1}."
+
+        def linear(*names: str) -> Linear:
+            weights, biases = (
+                [tensor(f"{prefix}{name}.{kind}") for name in names] for kind in ("weight", "bias")
+            )
+            return Linear(*jax.device_put([np.concatenate(weights), np.concatenate(biases)]))
+
+        return cls(
+            linear("attention.self.query", "attention.self.key", "attention.self.value"),
+            linear("attention.output.dense"),
+            LayerNorm.read(config, tensor, f"{prefix}attention.output"),
+            linear("intermediate.dense"),
+            linear("output.dense"),
+            LayerNorm.read(config, tensor, f"{prefix}output"),
+            config.num_attention_heads,
+            config.hidden_act,
+        )
+
+    def __call__(
+        self, x: States, windows: Windows, dtype: str, key: PRNGKeyArray | None = None
+    ) -> States:
+        """The next hidden states, with dropout if there is a key."""
+        return self.activations(x, windows, dtype, key)[-1]
+
+    def activations(
+        self, x: States, windows: Windows, dtype: str, key: PRNGKeyArray | None = None
+    ) -> tuple[Array, ...]:
+        """The input of each of the four products, and then the layer's output."""
+        first, second = _dropout_masks(key, x.shape)
+        context = _attention(self.query_key_value(x, dtype), windows, self.heads)
+        attended = self.attention_norm(x + first * self.attention_output(context, dtype))
+        inner = _ACTIVATIONS[self.activation](self.intermediate(attended, dtype))
+        output = self.output_norm(
+            attended + second * self.output(inner, "bfloat16" if dtype == "int8" else dtype)
+        )
+        return x, context, attended, inner, output
+
+    def narrowed(self, precision: Precision, inputs: list[Moments]) -> Self:
+        """With its matrices stored in another type, given the moments of their inputs."""
+
+        def narrow(linear: Linear | Int8Linear, moments: Moments) -> Linear | Int8Linear:
+            assert isinstance(linear, Linear)
+            if precision == "int8":
+                return Int8Linear.of(linear, moments)
+            return Linear(linear.weight.astype(precision), linear.bias)
+
+        return replace(
+            self,
+            query_key_value=narrow(self.query_key_value, inputs[0]),
+            attention_output=narrow(self.attention_output, inputs[1]),
+            intermediate=narrow(self.intermediate, inputs[2]),
+            output=Linear(
+                self.output.weight.astype("bfloat16" if precision == "int8" else precision),
+                self.output.bias,
+            ),
+        )
+
+
+def _attention(projected: Float[Array, "pieces 3*width"], windows: Windows, heads: int) -> States:
+    """softmax(QKᵀ / √d) V, within each window."""
+    query, key, value = projected.reshape(*windows.shape, 3, heads, -1).transpose(2, 0, 3, 1, 4)
+    scores = jnp.einsum("rhqd,rhkd->rhqk", query * query.shape[-1] ** -0.5, key)
+    scores = jnp.where(windows[:, None, :, None] == windows[:, None, None, :], scores, -1e30)
+    weights = jnp.exp(scores - jax.lax.stop_gradient(scores.max(-1, keepdims=True)))
+    # A column of ones makes the product give softmax's denominator too. It adds terms in order,
+    # so that, unlike a vectorised sum, it rounds alike wherever in the row a window lies.
+    sums = weights @ jnp.concatenate([value, jnp.ones_like(value[..., :1])], -1)
+    return (sums[..., :-1] / sums[..., -1:]).transpose(0, 2, 1, 3).reshape(len(projected), -1)
+
+
+def _dropout_masks(key: PRNGKeyArray | None, shape: tuple[int, ...]) -> Array | tuple[int, int]:
+    if key is None:
+        return 1, 1
+    return jax.random.bernoulli(key, 1 - DROPOUT, (2, *shape)) / (1 - DROPOUT)
+
+
+_ACTIVATIONS: dict[str, Callable[[Array], Array]] = {
+    "gelu": lambda x: 0.5 * x * (1 + jax.lax.erf(x * 0.5**0.5)),  # JAX's uses the slower erfc
+    "gelu_new": jax.nn.gelu,
+    "gelu_pytorch_tanh": jax.nn.gelu,
+    "relu": jax.nn.relu,
+}
