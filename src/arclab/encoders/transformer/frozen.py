@@ -12,12 +12,12 @@ from jaxtyping import Float
 
 from arclab._support.compilation import in_32_bits
 from arclab.encoders.transformer.checkpoint import Checkpoint
-from arclab.encoders.transformer.layers import Layer, LayerNorm, States, Windows
+from arclab.encoders.transformer.layers import Layer, LayerNorm, States, Windows, roles_of
 from arclab.encoders.transformer.pieces import Tokenizer, pack
-from arclab.encoders.transformer.products import Moments, Precision
+from arclab.encoders.transformer.products import WORD, Moments, Precision, floating
 
-# Each dimension of each layer is standardised by its moments on this text, which so are the same
-# for every treebank and batch. Saved models depend on it: it must never change.
+# Each dimension of each layer is standardised by its moments on this text, so in the same way for
+# every treebank and batch. Saved models depend on the text: it must never change.
 CALIBRATION = (
     "The committee , which had met twice in March , did n't say why it rejected our plan .",
     "I think you should call them before 10:30 if the train is late again !",
@@ -48,7 +48,7 @@ class Frozen:
 
     def __init__(self, checkpoint: Checkpoint, depth: int, precision: Precision) -> None:
         config, tensor = checkpoint.config, checkpoint.tensor
-        self.checkpoint, self.precision = checkpoint, precision
+        self.checkpoint, self.dtype = checkpoint, floating(precision)
         self.tokenizer = _tokenizer(checkpoint)
         positions = tensor("embeddings.position_embeddings.weight")[config.first_position :]
         self.positions = jnp.asarray(
@@ -62,19 +62,19 @@ class Frozen:
         states = _embed(
             self.norm, self.positions, checkpoint.embeddings(rows.pieces), rows.positions
         )
-        self.moments = [_moments(states, rows.places)]  # of each hidden state
+        self.moments = [_moments(states, rows.windows)]  # of each hidden state
         self.layers: list[Layer] = []
         for number in range(1, depth + 1):  # one at a time, so that few are ever in float32
             layer = Layer.read(config, tensor, number)
-            layer, states, moments = _calibrate(layer, states, rows.windows, rows.places, precision)
+            layer, states = _calibrate(layer, states, rows.windows, precision)
             self.layers.append(jax.block_until_ready(layer))
-            self.moments.append(moments)
+            self.moments.append(_moments(states, rows.windows))
 
     def readout(self, number: int, layers: tuple[int, ...]) -> Readout:
         """Hidden state `number`'s share in the mean of the standardised `layers`."""
-        mean, deviation = map(np.asarray, self.moments[number])
+        means, deviation = map(np.asarray, self.moments[number])
         scale = (number in layers) / (len(layers) * (deviation + 1e-6))
-        return Readout(*jax.device_put((scale, -mean * scale)))
+        return Readout(*jax.device_put((scale, -means[WORD] * scale)))
 
     def __call__(
         self, words: np.ndarray, positions: np.ndarray, windows: Windows, readouts: list[Readout]
@@ -83,7 +83,7 @@ class Frozen:
         states = _embed(self.norm, self.positions, words, positions)
         total = _read_out(readouts[0], states)
         for layer, readout in zip(self.layers, readouts[1:], strict=True):
-            states, total = step(layer, readout, states, total, windows, self.precision)
+            states, total = step(layer, readout, states, total, windows, self.dtype)
         return states, total
 
 
@@ -122,15 +122,14 @@ def _embed(norm: LayerNorm, table: Array, words: Array, positions: Array) -> Sta
 
 
 @jax.jit
-def _moments(states: States, places: Array) -> Moments:
-    return Moments(states[places].mean(0), states[places].std(0))
+def _moments(states: States, windows: Windows) -> Moments:
+    return Moments.of(states, roles_of(windows))
 
 
 @partial(jax.jit, static_argnames="precision")
 def _calibrate(
-    layer: Layer, states: States, windows: Windows, places: Array, precision: Precision
-) -> tuple[Layer, States, Moments]:
+    layer: Layer, states: States, windows: Windows, precision: Precision
+) -> tuple[Layer, States]:
     with jax.default_matmul_precision("highest"):  # a GPU must find the same moments as a CPU
         *inputs, states = layer.activations(states, windows, "float32")
-        narrowed = layer.narrowed(precision, [_moments(x, places) for x in inputs])
-    return narrowed, states, _moments(states, places)
+        return layer.narrowed(precision, [_moments(x, windows) for x in inputs]), states

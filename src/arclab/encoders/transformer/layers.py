@@ -12,7 +12,18 @@ from jax import Array
 from jaxtyping import Float, Int, PRNGKeyArray
 
 from arclab.encoders.transformer.checkpoint import Config
-from arclab.encoders.transformer.products import Int8Linear, Linear, Moments, Precision
+from arclab.encoders.transformer.products import (
+    FIRST,
+    LAST,
+    PADDING,
+    WORD,
+    Int8Linear,
+    Linear,
+    Moments,
+    Precision,
+    Roles,
+    floating,
+)
 
 States = Float[Array, "pieces width"]  # all the rows, end to end
 Windows = Int[Array, "rows length"]
@@ -82,36 +93,42 @@ class Layer(eqx.Module):
 
     def activations(
         self, x: States, windows: Windows, dtype: str, key: PRNGKeyArray | None = None
-    ) -> tuple[Array, ...]:
-        """The input of each of the four products, and then the layer's output."""
-        first, second = _dropout_masks(key, x.shape)
-        context = _attention(self.query_key_value(x, dtype), windows, self.heads)
-        attended = self.attention_norm(x + first * self.attention_output(context, dtype))
-        inner = _ACTIVATIONS[self.activation](self.intermediate(attended, dtype))
-        output = self.output_norm(
-            attended + second * self.output(inner, "bfloat16" if dtype == "int8" else dtype)
-        )
-        return x, context, attended, inner, output
+    ) -> tuple[States, States, States, States]:
+        """The inputs of the first three products, and then the layer's output."""
+        (first, second), roles = _dropout_masks(key, x.shape), roles_of(windows)
+        context = _attention(self.query_key_value(x, roles, dtype), windows, self.heads)
+        attended = self.attention_norm(x + first * self.attention_output(context, roles, dtype))
+        inner = _ACTIVATIONS[self.activation](self.intermediate(attended, roles, dtype))
+        output = self.output_norm(attended + second * self.output(inner, roles, dtype))
+        return x, context, attended, output
 
     def narrowed(self, precision: Precision, inputs: list[Moments]) -> Self:
-        """With its matrices stored in another type, given the moments of their inputs."""
+        """With its matrices stored in another type, given the moments of the first three's inputs.
 
-        def narrow(linear: Linear | Int8Linear, moments: Moments) -> Linear | Int8Linear:
+        The fourth stays in floating point: its input is sparse with a long tail, and in int8 it
+        would add more error than the other three together.
+        """
+
+        def narrow(linear: Linear | Int8Linear, moments: Moments | None) -> Linear | Int8Linear:
             assert isinstance(linear, Linear)
-            if precision == "int8":
+            if precision == "int8" and moments is not None:
                 return Int8Linear.of(linear, moments)
-            return Linear(linear.weight.astype(precision), linear.bias)
+            return Linear(linear.weight.astype(floating(precision)), linear.bias)
 
         return replace(
             self,
             query_key_value=narrow(self.query_key_value, inputs[0]),
             attention_output=narrow(self.attention_output, inputs[1]),
             intermediate=narrow(self.intermediate, inputs[2]),
-            output=Linear(
-                self.output.weight.astype("bfloat16" if precision == "int8" else precision),
-                self.output.bias,
-            ),
+            output=narrow(self.output, None),
         )
+
+
+def roles_of(windows: Windows) -> Roles:
+    """Whether each piece is padding, the first or last of its window, or part of a word."""
+    padded = jnp.pad(windows, [(0, 0), (1, 1)], constant_values=-1)
+    cases = [windows < 0, windows != padded[:, :-2], windows != padded[:, 2:]]
+    return jnp.select(cases, [PADDING, FIRST, LAST], WORD).ravel()
 
 
 def _attention(projected: Float[Array, "pieces 3*width"], windows: Windows, heads: int) -> States:

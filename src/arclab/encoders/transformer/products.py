@@ -8,40 +8,59 @@ import equinox as eqx
 import jax
 import jax.numpy as jnp
 from jax import Array
-from jaxtyping import Float, Int8
+from jaxtyping import Float, Int, Int8
 
 from arclab.errors import require
 
 Precision = Literal["auto", "float32", "bfloat16", "int8"]
 
 
-def resolve(precision: Precision, for_gradients: bool = False) -> Precision:
+# The roles of a row's pieces. The two special ones have states quite unlike those of words.
+WORD, FIRST, LAST, PADDING = range(4)
+Roles = Int[Array, " n"]
+Inputs = Float[Array, "n inputs"]
+
+
+def resolve(precision: Precision) -> Precision:
     """The number type for products: if "auto", the narrowest that this machine does fast.
 
     It is chosen from the CPU's instructions and not by timing, so that a run can be repeated.
-
-    Args:
-        for_gradients: Rounding to int8 has no gradient, so a floating-point type stands in.
     """
     choices = get_args(Precision)
     require(precision in choices, "precision", precision, f"choose from {', '.join(choices)}")
-    if precision != "auto" and not (precision == "int8" and for_gradients):
+    if precision != "auto":
         return precision
-    flags = _cpu_flags() if jax.default_backend() == "cpu" else frozenset()
-    return "bfloat16" if "avx512_bf16" in flags else "float32"
+    # In JAX 0.10, int8 products are slower than bfloat16 ones.
+    is_fast = _has("avx512_vnni") and jax.__version_info__ >= (0, 12)
+    return "int8" if is_fast else floating("int8")
+
+
+def floating(precision: Precision) -> Precision:
+    """The type for products that int8 does not suit, such as those that need a gradient."""
+    if precision not in ("auto", "int8"):
+        return resolve(precision)
+    return "bfloat16" if _has("avx512_bf16") else "float32"
 
 
 @cache
-def _cpu_flags() -> frozenset[str]:
+def _has(instructions: str) -> bool:
     listing = Path("/proc/cpuinfo")
-    return frozenset(listing.read_text().split() if listing.exists() else ())
+    on_cpu = jax.default_backend() == "cpu"
+    return on_cpu and listing.exists() and instructions in listing.read_text().split()
 
 
 class Moments(NamedTuple):
-    """The mean and standard deviation of each dimension of some vectors."""
+    """Each dimension's mean in each role, and its standard deviation among the pieces of words."""
 
-    mean: Float[Array, " width"]
+    means: Float[Array, "roles width"]
     deviation: Float[Array, " width"]
+
+    @classmethod
+    def of(cls, x: Float[Array, "n width"], roles: Roles) -> Self:
+        """Of vectors with those roles."""
+        chosen = [roles[:, None] == role for role in (WORD, FIRST, LAST)]
+        means = [x.mean(0, where=mask) for mask in chosen]
+        return cls(jnp.stack([*means, means[WORD]]), x.std(0, where=chosen[WORD]))
 
 
 class Linear(eqx.Module):
@@ -50,7 +69,7 @@ class Linear(eqx.Module):
     weight: Float[Array, "outputs inputs"]
     bias: Float[Array, " outputs"]
 
-    def __call__(self, x: Float[Array, "n inputs"], dtype: str) -> Float[Array, "n outputs"]:
+    def __call__(self, x: Inputs, roles: Roles, dtype: str) -> Float[Array, "n outputs"]:
         return _product(x, self.weight, dtype) + self.bias
 
 
@@ -85,27 +104,27 @@ class Int8Linear(eqx.Module):
     """An affine map in 8-bit integers, with a scale for each piece and for each output.
 
     A few dimensions of a transformer's states are huge, and would leave the others no bits. So
-    inputs are centred and scaled first, and the weights make up for it (SmoothQuant, Xiao et
-    al. 2023).
+    inputs are first centred on their role's mean and scaled, and the bias and weights make up
+    for it (after SmoothQuant, Xiao et al. 2023).
     """
 
     weight: Int8[Array, "outputs inputs"]
     scale: Float[Array, " outputs"]
-    bias: Float[Array, " outputs"]
-    centre: Float[Array, " inputs"]
+    biases: Float[Array, "roles outputs"]
+    centres: Float[Array, "roles inputs"]
     gain: Float[Array, " inputs"]
 
     @classmethod
     def of(cls, linear: Linear, inputs: Moments) -> Self:
         """The nearest to a float32 map, for inputs with such moments."""
-        smoothing = inputs.deviation + 0.3 * inputs.deviation.mean() + 1e-6
+        smoothing = jnp.sqrt(inputs.deviation + 0.3 * inputs.deviation.mean() + 1e-6)
         weight, scale = _quantise(linear.weight * smoothing)
-        bias = linear.bias + linear.weight @ inputs.mean
-        return cls(weight, scale[:, 0], bias, inputs.mean, 1 / smoothing)
+        biases = linear.bias + inputs.means @ linear.weight.T
+        return cls(weight, scale[:, 0], biases, inputs.means, 1 / smoothing)
 
-    def __call__(self, x: Float[Array, "n inputs"], dtype: str) -> Float[Array, "n outputs"]:
-        x, scale = _quantise((x - self.centre) * self.gain)
-        return _dot("ni,oi->no", x, self.weight, "int8") * scale * self.scale + self.bias
+    def __call__(self, x: Inputs, roles: Roles, dtype: str) -> Float[Array, "n outputs"]:
+        x, scale = _quantise((x - self.centres[roles]) * self.gain)
+        return _dot("ni,oi->no", x, self.weight, "int8") * scale * self.scale + self.biases[roles]
 
 
 def _quantise(x: Float[Array, "n width"]) -> tuple[Int8[Array, "n width"], Float[Array, "n 1"]]:

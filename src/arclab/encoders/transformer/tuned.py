@@ -15,7 +15,7 @@ from arclab.encoders.transformer.checkpoint import Checkpoint, Config
 from arclab.encoders.transformer.frozen import Readout
 from arclab.encoders.transformer.layers import Layer
 from arclab.encoders.transformer.pieces import Sentences, pack, row_length
-from arclab.encoders.transformer.products import Precision, resolve
+from arclab.encoders.transformer.products import Precision, floating, resolve
 
 ROW = 256  # nearly every sentence fits, so minibatches come in few shapes
 
@@ -67,7 +67,7 @@ class TunedLayers(eqx.Module):
             precision: Of the matrix products, forward and backward.
         """
         states, total, windows = map(jnp.asarray, (batch.states, batch.total, batch.windows))
-        dtype = resolve(precision, for_gradients=True)
+        dtype = floating(precision)
         for number, (layer, readout) in enumerate(zip(self.layers, self.readouts, strict=True)):
             own_key = None if key is None else jax.random.fold_in(key, number)
             states = layer(states, windows, dtype, own_key)

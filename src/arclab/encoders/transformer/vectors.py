@@ -40,11 +40,9 @@ def word_vectors(
         tuned: Layers that replace the checkpoint's top ones. Their vectors are never cached.
     """
     checkpoint.check_layers(layers)
-    resolve(precision)
+    precision = resolve(precision)
     cache = cache and tuned is None
-    encoder = (
-        [VERSION, checkpoint.checksum(layers), sorted(layers), resolve(precision)] if cache else []
-    )
+    encoder = [VERSION, checkpoint.checksum(layers), sorted(layers), precision] if cache else []
     vectors = np.empty((sum(map(len, sentences)), checkpoint.width), np.float16)
     done = 0
     bar = tqdm(
@@ -92,14 +90,14 @@ def _encode(
 ) -> list[Float16[np.ndarray, "words width"]]:
     """A row's length depends only on the sentence, so its vectors do not depend on the others."""
     top = tuned or TunedLayers([], [])
-    lower = frozen.load(checkpoint, max(layers) - len(top.layers), resolve(precision))
+    lower = frozen.load(checkpoint, max(layers) - len(top.layers), precision)
     positions = checkpoint.config.positions
     lengths = [row_length(lower.tokenizer, sentence, ROW, positions) for sentence in sentences]
     encoded: dict[int, np.ndarray] = {}
     for length in set(lengths):
         chosen = [number for number, own in enumerate(lengths) if own == length]
         rows = pack(lower.tokenizer, [sentences[number] for number in chosen], length, positions)
-        pieces = _piece_vectors(lower, top, layers, rows, resolve(precision, for_gradients=True))
+        pieces = _piece_vectors(lower, top, layers, rows)
         means = _means(pieces, rows).astype(np.float16)
         ends = np.cumsum([len(sentences[number]) for number in chosen])
         encoded |= zip(chosen, np.split(means, ends[:-1]), strict=True)
@@ -107,21 +105,33 @@ def _encode(
 
 
 def _piece_vectors(
-    lower: frozen.Frozen, top: TunedLayers, layers: tuple[int, ...], rows: Rows, dtype: str
+    lower: frozen.Frozen, top: TunedLayers, layers: tuple[int, ...], rows: Rows
 ) -> Float[np.ndarray, "pieces width"]:
     readouts = [lower.readout(number, layers) for number in range(len(lower.layers) + 1)]
     unused = lower.readout(0, (-1,))
     vectors = lower.checkpoint.embeddings(rows.pieces)  # overwritten as the rows are done
-    (count, length), start = rows.pieces.shape, 0
-    while start < count:
-        group = slice(start, start + (GROUP if length <= ROW and start + GROUP <= count else 1))
-        windows = jnp.asarray(rows.windows[group])
-        states, total = lower(vectors[group], rows.positions[group], windows, readouts)
+    for block in _blocks(rows):
+        windows = jnp.asarray(rows.windows[block])
+        states, total = lower(vectors[block], rows.positions[block], windows, readouts)
         for layer, readout in zip(top.layers, top.readouts, strict=True):
-            states, total = frozen.step(layer, readout or unused, states, total, windows, dtype)
-        vectors[group] = np.asarray(total).reshape(vectors[group].shape)
-        start = group.stop
-    return vectors.reshape(count * length, -1)
+            states, total = frozen.step(
+                layer, readout or unused, states, total, windows, lower.dtype
+            )
+        vectors[block] = np.asarray(total).reshape(vectors[block].shape)
+    return vectors.reshape(rows.pieces.size, -1)
+
+
+def _blocks(rows: Rows) -> Iterator[tuple[slice, slice]]:
+    """Short rows in groups, and the rest one by one, without their second half if it is empty."""
+    count, length = rows.pieces.shape
+    grouped = count - count % GROUP if length <= ROW else 0
+    for start in range(0, grouped, GROUP):
+        yield slice(start, start + GROUP), slice(length)
+    for row in range(grouped, count):
+        yield (
+            slice(row, row + 1),
+            slice(length if rows.windows[row, length // 2] >= 0 else length // 2),
+        )
 
 
 def _means(pieces: Float[np.ndarray, "pieces width"], rows: Rows) -> Float[np.ndarray, "n width"]:
