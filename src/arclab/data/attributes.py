@@ -21,6 +21,8 @@ TAG_CLASSES = (
     *("PART", "PRON", "PROPN", "PUNCT", "SCONJ", "SYM", "VERB", "X"),
 )
 
+_PLAIN = str.maketrans("’‘“”„«»\xa0\u202fİ", "''" + '"' * 5 + "  I")
+
 
 def _shape(form: str) -> str:
     """`McCoy-2` gives `AaAa-0`."""
@@ -68,6 +70,16 @@ def _value(attribute: str, text: str) -> str:
 def normalised(form: str) -> str:
     """A form as models look it up: composed, in lower case, and with 0 for every digit."""
     return _word(unicodedata.normalize("NFC", form).strip())
+
+
+@lru_cache(maxsize=1 << 16)
+def folded(form: str) -> str:
+    """A form composed, in lower case and with plain quotes, letter for letter.
+
+    >>> folded("L’İle")
+    "l'ile"
+    """
+    return unicodedata.normalize("NFC", form).translate(_PLAIN).lower()
 
 
 @lru_cache(maxsize=1 << 18)

@@ -1,0 +1,2 @@
+# The input comes split into sentences and words.
+_target_: arclab.models.segmenter.Tokens

@@ -1,0 +1,52 @@
+"""Edit rules, which turn lemmatisation into classification (Chrupała 2006; Straka 2018).
+
+A rule has five fields, with tabs between them: a casing, a prefix and what replaces it, and a
+suffix and what replaces it. The stem between them is the longest substring that the form and the
+lemma share. A rule for an irregular word has the whole form as its prefix, and fits no other.
+"""
+
+import unicodedata
+from collections.abc import Callable
+from difflib import SequenceMatcher
+from functools import lru_cache
+
+from arclab.data.attributes import folded
+
+_WHOLE = "whole"
+_CASINGS: dict[str, Callable[[str], str]] = {
+    "lower": str.lower,
+    "same": str,
+    "title": str.capitalize,
+    "upper": str.upper,
+}
+UNCHANGED = "same\t\t\t\t"  # the rule that fits every form
+
+
+@lru_cache(maxsize=1 << 16)
+def rule_of(form: str, lemma: str) -> str:
+    """The edit rule that turns a form into its lemma.
+
+    >>> apply(rule_of("Studies", "study"), "Flies")
+    'fly'
+    """
+    key, lemma = folded(form), unicodedata.normalize("NFC", lemma)
+    a, b, size = SequenceMatcher(None, key, folded(lemma), False).find_longest_match()
+    if size > 1 or key == folded(lemma):
+        edits = "\t".join([key[:a], lemma[:b], key[a + size :], lemma[b + size :]])
+        for casing in _CASINGS:
+            if apply(rule := f"{casing}\t{edits}", form) == lemma:
+                return rule
+    return f"{_WHOLE}\t{key}\t{lemma}\t\t"
+
+
+def apply(rule: str, form: str) -> str | None:
+    """The lemma that a rule makes of a form, or `None` if it does not fit. It is never empty."""
+    casing, prefix, before, suffix, after = rule.split("\t")
+    key, form = folded(form), unicodedata.normalize("NFC", form)
+    if casing == _WHOLE:
+        return before if key == prefix else None
+    stem = form[len(prefix) : len(form) - len(suffix)]
+    fits = key.startswith(prefix) and key.endswith(suffix) and len(prefix + suffix) < len(key)
+    if not fits or (rule != UNCHANGED and stem != stem.strip()):
+        return None
+    return unicodedata.normalize("NFC", _CASINGS[casing](before + stem + after))
