@@ -41,7 +41,7 @@ def thinned(sentences: Sequence[Sentence]) -> list[Sentence]:
 
 
 def main(folder: Path) -> None:
-    data = UniversalDependencies(folder.name, str(folder.parent)).load()
+    data = UniversalDependencies(folder.name, root=str(folder.parent)).load()
     partial = thinned(data.train)
     whole = [s for s in partial if all(word.head != "_" for word in s.words)]
     print("system | training | dev UAS / LAS | test UAS / LAS")
@@ -49,7 +49,7 @@ def main(folder: Path) -> None:
         for system, components in SYSTEMS.items():
             for name, sentences in {"dropped": whole, "completed": partial}.items():
                 parser, _ = train(sentences, data.dev, **components, checkpoints=checkpoints)
-                scores = [score(gold, parser.parse(gold)) for gold in data.held_out.values()]
+                scores = [score(gold, parser.parse(gold)) for gold in (data.dev, data.test)]
                 cells = (f"{s.uas:.2f} / {s.las:.2f}" for s in scores)
                 print(system, f"{len(sentences)} ({name})", *cells, sep=" | ", flush=True)
 

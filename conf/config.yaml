@@ -39,10 +39,12 @@ sweep:
 report:
   baseline: [] # such as ['decoder=eisner1']; by default, the first job's settings
   split: dev
+  steps: null # a swept key, each of whose values is then compared with the one before
 
 hydra:
   job:
     name: arclab
+  output_subdir: null # the job writes .hydra/ and its log itself, once the folder is its own
   # The microseconds keep runs that start in the same second apart.
   run:
     dir: outputs/${now:%Y-%m-%d}/${now:%H-%M-%S-%f}
@@ -57,7 +59,8 @@ hydra:
       plain: { format: "%(message)s" }
     handlers:
       console: { formatter: plain, stream: "ext://sys.stderr" }
-    root: { level: WARNING }
+      file: { delay: true }
+    root: { level: WARNING, handlers: [console] }
     loggers:
       arclab: { level: INFO }
   hydra_logging:

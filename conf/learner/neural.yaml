@@ -1,5 +1,5 @@
 defaults:
-  - override /scorer@_global_.scorer: ${network_for:${decoder}}
+  - override /scorer@_global_.scorer: ${default_scorer:${decoder},true}
 
 _target_: arclab.learners.Neural
 epochs: null # by default, as many as suit the network and the size of the treebank

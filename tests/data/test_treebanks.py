@@ -79,7 +79,7 @@ def test_a_training_set_in_parts_is_read_in_order():
 
 def test_a_missing_treebank_or_training_file_is_explained():
     saved("ud/UD_X-PUD/x_pud-ud-test.conllu", conllu(1))
-    with pytest.raises(ArclabError, match=r"no training file.*data=files"):
+    with pytest.raises(ArclabError, match=r"no training file.*data.test=UD_X-PUD"):
         UniversalDependencies("UD_X-PUD", root="ud").load()
     with pytest.raises(ArclabError, match="no treebank UD_Z; it has UD_X-PUD"):
         UniversalDependencies("UD_Z", root="ud").load()

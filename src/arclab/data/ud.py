@@ -17,6 +17,7 @@ logger = logging.getLogger(__name__)
 
 RELEASE = "r2.16"
 URL = "https://github.com/UniversalDependencies"
+NAME = re.compile(r"UD_\w+-\w+")
 SPLITS = ("train", "dev", "test")
 
 
@@ -33,17 +34,20 @@ def find(treebank: str, root: Path) -> Path:
 def split_files(folder: Path) -> dict[str, list[Path]]:
     """The files of each split. A large training set comes in parts: `*-ud-train-a.conllu`, ..."""
     files = {split: sorted(folder.glob(f"*-ud-{split}*.conllu")) for split in SPLITS}
-    if not files["train"]:
-        raise ArclabError(
-            f"{folder} has no training file (*-ud-train.conllu). Train on another treebank and "
-            "score on this one with data=files data.train=FILE data.test=FILE"
-        )
+    if not any(files.values()):
+        raise ArclabError(f"{folder} has no file named like *-ud-train.conllu or *-ud-test.conllu")
     return files
 
 
 def download(treebank: str, release: str = RELEASE, url: str = URL) -> Path:
-    """A treebank's folder in the user's cache. It appears there only once it is complete."""
-    if not re.fullmatch(r"UD_\w+-\w+", treebank):
+    """A treebank's folder in the user's cache. It appears there only once it is complete.
+
+    Args:
+        treebank: Its name, such as `UD_English-EWT`.
+        release: The tag of a UD release.
+        url: A server that has `TREEBANK/archive/refs/tags/RELEASE.zip`.
+    """
+    if not NAME.fullmatch(treebank):
         raise ArclabError(f"data.treebank must be a name like UD_English-EWT, not {treebank!r}")
     if not re.fullmatch(r"r\d+(\.\d+)+", release):
         raise ArclabError(f"data.release must be a tag like {RELEASE}, not {release!r}")

@@ -135,6 +135,12 @@ def settings_among(runs: Sequence[Identity], split: str) -> list[Setting]:
         split: `dev` or `test`.
     """
     rows = [run.settings for run in runs]
+    recent = [(r.settings, set(r.inapplicable)) for r in runs if "arclab.inapplicable" in r.tags]
+    for i, run in enumerate(runs):
+        if "arclab.inapplicable" not in run.tags:  # a later run of the same parser knows better
+            for settings, idle in recent:
+                if settings == {key: value for key, value in rows[i].items() if key not in idle}:
+                    rows[i] = dict(settings)
     for key in [*INPUTS, "plugins"]:
         having = [i for i, run in enumerate(runs) if key in run.inputs]
         inputs = [(runs[i].params.get(key, ""), runs[i].inputs[key]) for i in having]

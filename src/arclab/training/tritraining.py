@@ -1,11 +1,10 @@
 """Tri-training: sentences on which two different parsers agree can teach a third."""
 
-import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from itertools import tee
 
-from arclab.data import Sentence
+from arclab.data import Sentence, overlap
 from arclab.pipeline.parser import Parser
 
 
@@ -18,7 +17,12 @@ def agreed(
 ) -> tuple[list[Sentence], dict[str, float]]:
     """The sentences to which both give the same heads and labels, once each, and some counts.
 
-    The text is read only until they hold `max_words` words. Trees in it are ignored.
+    Args:
+        first: One teacher.
+        second: The other.
+        text: Unlabelled sentences. Trees in them are ignored.
+        kept_out: Sentences that must not be taken, whatever their case, punctuation and tokens.
+        max_words: The text is read only until the agreed sentences hold this many words.
     """
     counts: Counter[str] = Counter()
     banned = {key for sentence in kept_out for key in _keys(sentence)}
@@ -51,7 +55,7 @@ def agreed(
     }
 
 
-def _keys(sentence: Sentence) -> set[str]:
-    """Its words and its text, whatever their case and however they are split."""
+def _keys(sentence: Sentence) -> set[int]:
+    """Of its words and of its text, which differ where a token stands for several words."""
     texts = filter(None, ["".join(sentence.forms), sentence.comment("text")])
-    return {"".join(unicodedata.normalize("NFKC", text).casefold().split()) for text in texts}
+    return set(map(overlap.text_key, texts))

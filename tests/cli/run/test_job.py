@@ -7,10 +7,11 @@ import pytest
 
 from arclab.cli import main
 from arclab.cli.run import job
-from arclab.data import read
+from arclab.data import read, write
 from arclab.data.treebanks import Sample
 from arclab.evaluation import score
 from arclab.tracking import client
+from arclab.tracking.identity import Identity
 
 FILES = {split: paths[0] for split, paths in Sample().files().items()}
 
@@ -40,9 +41,9 @@ def test_a_run_leaves_a_model_scores_and_a_full_record(run, recorded, capsys):
     assert run_id in printed
 
     stored = Path(client().download_artifacts(run_id, "", "."))
-    model = client().download_artifacts(run_id, "model", ".")
     assert {"config.yaml", "metrics.json", "dev.conllu"} < set(os.listdir(stored))
     assert "".join(map(str, read(stored / "gold/dev.conllu.gz"))) == FILES["dev"].read_text()
+    model = client().download_artifacts(run_id, "model", ".")
     assert main(["parse", model, str(FILES["test"]), "-o", "again.conllu"]) == 0
     assert Path("again.conllu").read_text() == Path("out/test.conllu").read_text()
 
@@ -75,6 +76,11 @@ def test_a_training_file_is_enough_and_punctuation_can_be_left_out(run):
         ("seed=${nothing}", "seed: Interpolation key 'nothing' not found"),
         ("~seed", "the config lacks seed"),
         ("seed=(", "seed=("),
+        (
+            "data.test=été.conllu",
+            """quote the value for Hydra, and the whole for the shell: "data""",
+        ),
+        ("data.folds=3", "add --multirun data.fold=1,2,3"),
         ("learner.average=flase", "learner.average cannot be 'flase': it should be true or false"),
         ("learner.loss=unheard", "hamming"),
         ("scorer.without=lemma", "it should be a list"),
@@ -152,3 +158,29 @@ def test_an_unreachable_server_stops_the_command_before_training(run, capsys, un
     assert run(*flags) == 1
     assert capsys.readouterr().err.startswith("arclab: cannot open the MLflow store")
     assert not list(Path().rglob("model"))
+
+
+def test_a_test_set_that_is_in_training_is_refused_before_training(run, sample, capsys):
+    write(sample.train + sample.test, "leaky")
+    assert run("data=files", "data.train=leaky", f"data.test='{FILES['test']}'") == 1
+    assert "so its scores would be inflated" in capsys.readouterr().err
+    assert not Path("mlflow.db").exists()
+
+
+@pytest.mark.usefixtures("trained_once")
+def test_each_of_several_sets_has_its_scores_and_files(run, recorded, sample):
+    sets = {"a": sample.train[:90], "b": sample.train[90:], "x": sample.test[:9], "y": sample.test}
+    for name, sentences in sets.items():
+        write(sentences, f"{name}.conllu")
+    data = ["data=files", "data.train=[a.conllu,b.conllu]", "data.test=[x.conllu,y.conllu]"]
+    assert run(*data, "hydra.run.dir=out", "seed=${learner.epochs}") == 0
+    [record] = recorded()
+    identity, metrics = Identity(record.data.params, record.data.tags), record.data.metrics
+    assert identity.fingerprint == record.data.tags["arclab.fingerprint"]
+    assert [each[:2] for each in identity.sets("test")] == [("test-x", "x"), ("test-y", "y")]
+    for name in "xy":
+        predicted = list(read(f"out/test-{name}.conllu"))
+        assert metrics[f"test-{name}_las"] == score(sets[name], predicted).las
+        assert metrics[f"test-{name}_overlap"] == 0
+    low, high = sorted([metrics["dev-a_las"], metrics["dev-b_las"]])
+    assert low <= metrics["dev_las"] <= high

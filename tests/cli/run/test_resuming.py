@@ -100,7 +100,7 @@ def test_a_run_starts_from_a_model_and_never_replaces_it(run, recorded, capsys):
     assert run("hydra.run.dir=first") == 0
     before = Path("first/model/weights.npz").read_bytes()
     assert run("start_from=first/model", "hydra.run.dir=first") == 1
-    assert "the new model would replace first/model" in capsys.readouterr().err
+    assert "would overwrite its input first/model" in capsys.readouterr().err
     assert run("start_from=first") == 1
     assert "first is not a model" in capsys.readouterr().err
     assert run("start_from=first/model", "hydra.run.dir=second") == 0

@@ -23,7 +23,7 @@ def test_only_new_sentences_with_equal_trees_are_kept_and_the_text_is_streamed()
         (of_words(line.split()) for line in lines),
         map(labelling_with, (str, str.lower)),
     )
-    sentences, facts = agreed(*teachers, text, [of_words(["Don't", "go"])], max_words=5)
+    sentences, facts = agreed(*teachers, text, [of_words(["Don't", "go", "!"])], max_words=5)
     assert [s.forms for s in sentences] == [["a", "b"], ["c", "d", "e"]]
     assert (facts["agreement_rate"], facts["kept_out_sentences"]) == (75, 1)
     assert next(text).forms == ["never", "read"]

@@ -7,10 +7,12 @@ PARSER_OPTIONS = {"add_help": False, "prefix_chars": "\0"}
 
 
 def add_arguments(parser: ArgumentParser) -> None:
+    """Take all the arguments, for Hydra to read."""
     parser.add_argument("arguments", nargs="*")
 
 
 def main(args: Namespace) -> None:
+    """Run one job, or a sweep."""
     from arclab.cli.run.launch import launch
 
     launch(args.arguments)

@@ -1,113 +1,205 @@
 """One job: check the config and the data, train, score, save and record."""
 
 import json
+import logging
 import resource
 import sys
-import time
-from collections.abc import Mapping, Sequence
-from contextlib import AbstractContextManager, nullcontext
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager, nullcontext
 from itertools import chain
 from pathlib import Path
+from typing import Any
 
 from hydra.core.hydra_config import HydraConfig
 from hydra.types import RunMode
 from omegaconf import DictConfig, OmegaConf
 
-from arclab._support.atomic import replacing
-from arclab.cli.run import provenance
-from arclab.cli.run.resuming import advising
-from arclab.cli.run.settings import Settings, build, resolve
+from arclab.cli.run import provenance, scoring
+from arclab.cli.run.applying import inapplicable
+from arclab.cli.run.composing import Composition, resolve
+from arclab.cli.run.folder import METRICS, FolderTakenError, RunFolder, content_hash
+from arclab.cli.run.inheriting import inherit
+from arclab.cli.run.plugins import plugins_hash
+from arclab.cli.run.resuming import advising, shown
+from arclab.cli.run.settings import Settings, build
 from arclab.cli.run.tritraining import Teachers
-from arclab.data import Sentence, write
-from arclab.errors import ArclabError
-from arclab.evaluation import score
-from arclab.evaluation.scores import tag_accuracy
+from arclab.data import Sentence
+from arclab.data.mixing import filled_columns
+from arclab.data.treebanks import NOTHING_SEEN
+from arclab.errors import require
 from arclab.pipeline import columns, storage
 from arclab.pipeline.parser import Parser
-from arclab.tracking.runs import Run
+from arclab.tracking.identity import INPUTS, PLUGINS, Identity
+from arclab.tracking.runs import RECORD, Dataset, Run
 from arclab.tracking.store import without_passwords
 from arclab.training import PredictedTags, check_components, check_trees, checkpoints, train
 
+LOG = "arclab.log"
+HYDRA_FILES = (".hydra/config.yaml", ".hydra/hydra.yaml", ".hydra/overrides.yaml")
+
+logger = logging.getLogger(__name__)
+
 
 class Job:
-    """A job whose settings and data are sound. Making one trains and records nothing."""
+    """A run whose settings and data are sound. Making one trains, writes and records nothing.
+
+    Args:
+        config: The config that Hydra composed for the current job.
+    """
 
     def __init__(self, config: DictConfig) -> None:
-        hydra = HydraConfig.get()
-        self.folder = Path(hydra.runtime.output_dir)
-        self.is_alone = hydra.mode == RunMode.RUN  # else it shares its checkpoints with a sweep
-        self.checkpoints = (self.folder if self.is_alone else Path(hydra.sweep.dir)) / "checkpoints"
-        self.config = resolve(config)
-        self.settings = build(Settings, self.config)
-        check_components(**self.settings.components)
-        self.treebank = self.settings.data.load()
-        held_out = self.treebank.dev + self.treebank.test
-        check_trees(self.treebank.train, held_out, self.settings.decoder)
-        self._protect_inputs()
-        needed = columns.relied_on(self.treebank.train, self.settings.scorer.columns)
-        needed = () if isinstance(self.settings.tags, PredictedTags) else needed
-        list(columns.checked(self.treebank.test, needed))  # now, not after training
-        self.params = provenance.parameters(self.config, hydra.runtime.choices)
-        self.hashes = self.treebank.hashes()
-        self.start_from = self._earlier_model()
-        if vectors := getattr(self.settings.scorer, "vectors", None):
-            self.hashes["vectors"] = provenance.file_hash("scorer.vectors", vectors)
-        self.teachers = None
-        if self.settings.tritraining.text is not None:
-            self.teachers = Teachers(self.settings, self.treebank, needed)
-            self.hashes["unlabelled"] = self.teachers.text_hash
-        self.fingerprint = provenance.fingerprint(self.params, self.hashes)
+        self.hydra, self.composed = HydraConfig.get(), config
+        self.is_alone = self.hydra.mode == RunMode.RUN  # else it is one of a sweep
+        overrides = provenance.typed(self.hydra)
+        composition = Composition(resolve(config), dict(self.hydra.runtime.choices))
+        self.start_from = None
+        if (path := composition.config.get("start_from")) is not None:
+            self.start_from = Parser.load(Path(str(path)).expanduser())
+            composition = inherit(getattr(self.start_from, "settings", {}), composition, overrides)
+        self.config, self.params = composition.config, provenance.parameters(*composition)
+        self.settings = settings = build(Settings, self.config)
+        check_components(**settings.components)
+
+        seen = getattr(self.start_from, "seen", None) if self.start_from else NOTHING_SEEN
+        self.treebank = settings.data.load(seen)
+        needed = self._check_data()
+        if seen is None:
+            logger.warning("The starting model is too old to tell if dev and test are new to it.")
+        self.overlaps = self.treebank.overlaps(
+            NOTHING_SEEN if seen is None else seen, settings.data.max_overlap
+        )
+        has_text = settings.tritraining.text is not None
+        self.teachers = Teachers(settings, self.treebank, needed) if has_text else None
+
+        idle = inapplicable(settings, self.params, overrides)
+        self.tags = {
+            **provenance.code_tags(),
+            **self._data_tags(),
+            **self._input_tags(),
+            "arclab.inapplicable": json.dumps(idle),
+        }
+        self.identity = Identity(self.params, self.tags)
+        self.fingerprint = self.identity.fingerprint
 
     def run(self, tags: Mapping[str, str] = {}) -> float:
-        """Do the work, and return the objective."""
-        tags = {
-            "arclab.treebank": self.treebank.name,
-            "arclab.fingerprint": self.fingerprint,
-            **{f"arclab.{split}_hash": digest for split, digest in self.hashes.items()},
-            **tags,
-        }
-        with start_run(self.settings.tracking.experiment, self.params, tags) as run, self._advice():
+        """Train, score, save and record, and return the sweep's objective.
+
+        Args:
+            tags: More MLflow tags, such as the sweep's id.
+        """
+        settings = self.settings
+        tags = {**self.tags, "arclab.fingerprint": self.fingerprint, **tags}
+        with (
+            self._own_folder() as folder,
+            start_run(settings.tracking.experiment, self.params, tags, self._datasets()) as run,
+            advising("hydra.run.dir", folder.path) if self.is_alone else nullcontext(),
+        ):
+            shared = folder.path if self.is_alone else Path(self.hydra.sweep.dir)
+            self._checkpoints = Path(settings.checkpoints or shared / "checkpoints")
             agreed, metrics = list[Sentence](), dict[str, float]()
             if self.teachers:
-                agreed, metrics = self.teachers.teach(self._train, run, self.folder / "tritraining")
-            parser, facts = self._train(self.settings, run, agreed)
-            metrics |= facts
+                agreed, metrics = self.teachers.teach(self._train, run, folder)
+            parser, facts = self._train(settings, run, agreed)
+            metrics |= facts | {f"{key}_overlap": each for key, each in self.overlaps.items()}
             metrics["train_seconds"] += metrics.get("teacher_seconds", 0)
-            parser.save(self.folder / "model")
-            metrics |= self._evaluate(parser)
+            with folder.writing("model") as draft:
+                parser.save(draft)
+            punctuation = settings.evaluation.punctuation
+            metrics |= scoring.evaluate(parser, self.treebank, self._given(), punctuation, folder)
             metrics["peak_memory_mb"] = _peak_memory_mb()
-            self._write("metrics.json", json.dumps(metrics, indent=2) + "\n")
-            self._write("config.yaml", without_passwords(OmegaConf.to_yaml(self.config)))
+            folder.write_text("config.yaml", without_passwords(OmegaConf.to_yaml(self.config)))
+            folder.write_text(METRICS, json.dumps(metrics, indent=2) + "\n")
             run.log(metrics)
-            predictions = [f"{split}.conllu" for split in self.treebank.held_out]
-            run.attach(self.folder, ["model", "gold", *predictions, "metrics.json", "config.yaml"])
-        if self.is_alone and not self.settings.checkpoints:
-            checkpoints.remove(self.checkpoints)
-        print(self._summary(metrics, run), flush=True)
-        return metrics[self.settings.sweep.objective]
+            run.attach(folder.path, self._artifacts)
+            if self.is_alone and not settings.checkpoints:
+                checkpoints.remove(self._checkpoints)
+            self._summarise(metrics, folder.path, run)
+        return metrics[settings.sweep.objective]
 
-    def _advice(self) -> AbstractContextManager[None]:
-        """A sweep gives its own."""
-        return advising("hydra.run.dir", self.folder) if self.is_alone else nullcontext()
+    def _check_data(self) -> Sequence[str]:
+        """Find faults now, not after training. The result is the columns that input must have."""
+        treebank, settings = self.treebank, self.settings
+        check_trees(treebank.train, treebank.dev + treebank.test, settings.decoder)
+        needed = columns.relied_on(treebank.train, self._given())
+        inherited = self.start_from.columns if self.start_from else ()
+        for each in treebank.held_out.values():
+            list(columns.checked(each.gold, list(dict.fromkeys([*needed, *inherited]))))
+        return needed
 
-    def _protect_inputs(self) -> None:
-        outputs = {(self.folder / f"{split}.conllu").resolve() for split in self.treebank.held_out}
-        for path in chain(*self.settings.data.files().values()):
-            if path.resolve() in outputs:
-                raise ArclabError(
-                    f"predictions would overwrite {path}; choose another hydra.run.dir"
-                )
+    def _given(self) -> set[str]:
+        """The columns of the gold data that the model reads."""
+        if isinstance(self.settings.tags, PredictedTags):
+            return {"form"}
+        return set(self.settings.scorer.columns) & filled_columns(self.treebank.train)
 
-    def _earlier_model(self) -> Parser | None:
-        if self.settings.start_from is None:
-            return None
-        folder = Path(self.settings.start_from).expanduser()
-        if folder.resolve() == (self.folder / "model").resolve():
-            raise ArclabError(f"the new model would replace {folder}; choose another hydra.run.dir")
-        model = Parser.load(folder)
-        list(columns.checked(self.treebank.test, model.columns))
-        self.hashes["start_from"] = storage.digest(folder)
-        return model
+    def _data_tags(self) -> dict[str, str]:
+        treebank = self.treebank
+        tags = {"arclab.treebank": treebank.name, "arclab.source_hash": treebank.source_hash}
+        tags |= {f"arclab.{key}_hash": digest for key, digest in treebank.hashes().items()}
+        for key, each in treebank.held_out.items():
+            tags[f"arclab.set.{key}"] = each.name
+            if each.pool_hash:
+                tags[f"arclab.{key}_pool_hash"] = each.pool_hash
+        return tags
+
+    def _input_tags(self) -> dict[str, str]:
+        """The hashes of the inputs other than the treebank."""
+        tags = {PLUGINS: plugins_hash(self.config)}
+        for key, path in self._inputs().items():
+            require(path.exists(), key, self.params[key], "there is no such file")
+            tags[INPUTS[key]] = storage.digest(path) if key == "start_from" else content_hash(path)
+        if self.teachers:
+            tags[INPUTS["tritraining.text"]] = self.teachers.text_hash
+        return {tag: digest for tag, digest in tags.items() if digest}
+
+    def _inputs(self) -> dict[str, Path]:
+        keys = ("start_from", "scorer.vectors", "encoder.vectors")
+        named = {key: self.params.get(key, "null") for key in keys}
+        return {key: Path(name).expanduser() for key, name in named.items() if name != "null"}
+
+    def _datasets(self) -> Iterator[Dataset]:
+        sets = {key: (each.name, each.gold) for key, each in self.treebank.held_out.items()}
+        for key, (name, gold) in {
+            "train": (self.treebank.name, self.treebank.train),
+            **sets,
+        }.items():
+            digest, files = self.tags[f"arclab.{key}_hash"], dict.fromkeys(s.source for s in gold)
+            yield Dataset(key, name, digest, len(gold), sum(map(len, gold)), ", ".join(files))
+
+    @property
+    def _artifacts(self) -> list[str]:
+        return ["model", *scoring.files_of(self.treebank), "config.yaml", METRICS]
+
+    @contextmanager
+    def _own_folder(self) -> Iterator[RunFolder]:
+        """The claimed output folder. A sweep's job whose numbered folder is taken gets another."""
+        results = [*self._artifacts, *HYDRA_FILES, *(Teachers.FILES if self.teachers else ())]
+        keeps_checkpoints = self.is_alone and not self.settings.checkpoints
+        growing = [LOG, RECORD] + ["checkpoints"] * keeps_checkpoints
+        growing += Teachers.RECORDS if self.teachers else ()
+        inputs = [*chain(*self.settings.data.files().values()), *self._inputs().values()]
+        inputs += self.teachers.files if self.teachers else []
+        path = Path(self.hydra.runtime.output_dir)
+        with ExitStack() as stack:
+            try:
+                folder = RunFolder(path, self.fingerprint, results, growing)
+                stack.enter_context(folder.claimed(inputs))
+            except FolderTakenError:
+                if self.is_alone:
+                    raise
+                path = path.with_name(f"{path.name}-{self.fingerprint[:8]}")
+                folder = RunFolder(path, self.fingerprint, results, growing)
+                stack.enter_context(folder.claimed(inputs))
+            # Hydra itself would write these before the folder is known to be free.
+            records: list[Any] = [
+                self.composed,
+                HydraConfig.instance().cfg,
+                self.hydra.overrides.task,
+            ]
+            for name, record in zip(HYDRA_FILES, records, strict=True):
+                folder.write_text(name, without_passwords(OmegaConf.to_yaml(record)))
+            with _logging_to(path / LOG):
+                yield folder
 
     def _train(
         self, parts: Settings, run: Run, model_labelled: Sequence[Sentence] = ()
@@ -120,61 +212,52 @@ class Job:
             model_labelled=model_labelled,
             start_from=self.start_from if parts is settings else None,  # and not for a teacher
             tags=settings.tags,
-            checkpoints=settings.checkpoints or self.checkpoints,
+            checkpoints=self._checkpoints,
             seed=settings.seed,
             punctuation=settings.evaluation.punctuation,
             log=run.log,
         )
 
-    def _evaluate(self, parser: Parser) -> dict[str, float]:
-        metrics = {}
-        for split, gold in self.treebank.held_out.items():
-            bare = [s.with_tags("_" * len(s)) for s in gold] if parser.tagger else gold
-            predicted = parser.parse(bare)
-            write(predicted, self.folder / f"{split}.conllu")
-            write(gold, self.folder / "gold" / f"{split}.conllu.gz")
-            scores = score(gold, predicted, punctuation=self.settings.evaluation.punctuation)
-            metrics[f"{split}_uas"] = scores.uas
-            metrics[f"{split}_las"] = scores.las
-            metrics[f"{split}_exact"] = scores.exact
-            if parser.tagger:
-                metrics[f"{split}_upos"] = tag_accuracy(gold, predicted)
-        start = time.perf_counter()
-        parser.parse(self.treebank.dev)  # a second time, so that nothing is compiled
-        seconds = time.perf_counter() - start
-        return metrics | {"parse_words_per_second": sum(map(len, self.treebank.dev)) / seconds}
-
-    def _write(self, name: str, text: str) -> None:
-        with replacing(self.folder / name) as draft:
-            draft.write_text(text, encoding="utf-8")
-
-    def _summary(self, metrics: Mapping[str, float], run: Run) -> str:
-        rows = [
-            f"{split:6}"
-            + "".join(f"{metrics[f'{split}_{name}']:8.2f}" for name in ("uas", "las", "exact"))
-            for split in self.treebank.held_out
-        ]
-        here = Path.cwd()
-        folder = self.folder.relative_to(here) if self.folder.is_relative_to(here) else self.folder
-        lines = [
-            f"\n{'':6}{'UAS':>8}{'LAS':>8}{'exact':>8}",
-            *rows,
+    def _summarise(self, metrics: Mapping[str, float], folder: Path, run: Run) -> None:
+        print(
+            f"\n{scoring.table(metrics, self.treebank.held_out)}",
             f"\nTrained in {metrics['train_seconds']:.1f} s; "
             f"parses {metrics['parse_words_per_second']:,.0f} words/s.",
-            f"Model:   {folder / 'model'}",
+            f"Model:   {shown(folder) / 'model'}",
             f"MLflow:  {run.whereabouts()}\n",
-        ]
-        return "\n".join(lines)
+            sep="\n",
+            flush=True,
+        )
 
 
-def start_run(experiment: str, params: Mapping[str, str], tags: Mapping[str, str]) -> Run:
-    """Start the MLflow run of the current Hydra job."""
-    overrides = list(HydraConfig.get().overrides.task)
+def start_run(
+    experiment: str,
+    params: Mapping[str, str],
+    tags: Mapping[str, str],
+    datasets: Iterable[Dataset] = (),
+) -> Run:
+    """Start the MLflow run of the current Hydra job, named after its data and its overrides."""
+    overrides = provenance.typed(HydraConfig.get())
     named = ("data", "data.treebank", "decoder", "learner")
     name = [tags.get("arclab.treebank", params["data"]), params["decoder"], params["learner"]]
     name += provenance.notable_overrides(overrides, named)
+    if (test := tags.get("arclab.set.test", name[0])) != name[0]:
+        name.append(f"on {test}")
     about = {"arclab.kind": "run", "arclab.overrides": json.dumps(overrides), "arclab.job": "0"}
-    return Run(experiment, " ".join(name), params, {**about, **provenance.code_tags(), **tags})
+    tags = {**about, **provenance.code_tags(), **tags}
+    return Run(experiment, " ".join(name), params, tags, datasets)
+
+
+@contextmanager
+def _logging_to(path: Path) -> Iterator[None]:
+    handler = logging.FileHandler(path, encoding="utf-8")
+    handler.setFormatter(logging.Formatter("[%(asctime)s][%(name)s][%(levelname)s] - %(message)s"))
+    logging.root.addHandler(handler)
+    try:
+        yield
+    finally:
+        logging.root.removeHandler(handler)
+        handler.close()
 
 
 def _peak_memory_mb() -> float:

@@ -1,31 +1,18 @@
-"""Handing the command line to Hydra, and getting errors back from it as one plain message."""
+"""Handing the command line to Hydra, which calls back with each job's config."""
 
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import chdir, contextmanager
-from pathlib import Path
 
 import hydra
 from hydra.core.hydra_config import HydraConfig
 from hydra.core.utils import env_override
-from hydra.errors import HydraException, MissingConfigException
 from hydra.types import RunMode
-from omegaconf import DictConfig, OmegaConf
-from omegaconf.errors import ConfigAttributeError, OmegaConfBaseException
-from yaml import YAMLError
+from omegaconf import DictConfig
 
 from arclab._support.signals import raising_on_sigterm
 from arclab.cli.run import lifetime
-from arclab.errors import ArclabError, unknown_setting
-
-PACKAGE = Path(__file__).parents[2]
-# A wheel carries conf/ inside the package; a checkout has it at the top.
-CONF = PACKAGE / "conf" if (PACKAGE / "conf").is_dir() else PACKAGE.parents[1] / "conf"
-
-# The scorer that a neural learner selects for a decoder.
-OmegaConf.register_new_resolver(
-    "network_for", lambda decoder: "feedforward" if decoder.startswith("arc_") else "biaffine"
-)
+from arclab.cli.run.composing import CONF, explained
 
 
 def launch(arguments: Sequence[str]) -> None:
@@ -57,20 +44,3 @@ def _command_line(arguments: Sequence[str]) -> Iterator[None]:
             yield
     finally:
         sys.argv = original
-
-
-@contextmanager
-def explained() -> Iterator[None]:
-    try:
-        yield
-    except MissingConfigException as error:
-        group, _, choice = (error.missing_cfg_file or "").rpartition("/")
-        if not error.options:
-            raise ArclabError(str(error).partition("\n")[0]) from error
-        choices = ", ".join(error.options)
-        raise ArclabError(f"there is no {group} {choice!r}; choose from {choices}") from error
-    except (HydraException, OmegaConfBaseException, YAMLError) as error:
-        cause = error.__cause__
-        if isinstance(cause, ConfigAttributeError) and isinstance(cause.parent_node, DictConfig):
-            raise unknown_setting(str(cause.full_key), map(str, cause.parent_node)) from error
-        raise ArclabError(str(error).strip()) from error

@@ -15,7 +15,7 @@ class _Abort(BaseException):
 
 @contextmanager
 def of_command() -> Iterator[None]:
-    """Surround the call to Hydra."""
+    """The extent of one command: it surrounds the call to Hydra."""
     with ExitStack() as stack:
         _commands.append(stack)
         try:
@@ -27,6 +27,7 @@ def of_command() -> Iterator[None]:
 
 
 def hold_until_command_ends(context: AbstractContextManager[str]) -> str:
+    """Enter a context that is left only when the command ends, and return its value."""
     return _commands[-1].enter_context(context)
 
 
@@ -37,7 +38,10 @@ def in_worker() -> bool:
 
 @contextmanager
 def errors_passing_hydra() -> Iterator[None]:
-    """Hydra would reduce a callback's error to a warning, and add its own lines to a job's."""
+    """Let errors reach the command unchanged.
+
+    Hydra would reduce a callback's error to a warning, and add its own lines to a job's.
+    """
     try:
         yield
     except Exception as error:

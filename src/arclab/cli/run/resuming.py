@@ -12,11 +12,21 @@ from hydra.core.override_parser.types import Quote, QuotedString
 logger = logging.getLogger(__name__)
 
 
+def shown(folder: Path) -> Path:
+    """A path for a message: relative, if it is under the working directory."""
+    return folder.relative_to(Path.cwd()) if folder.is_relative_to(Path.cwd()) else folder
+
+
 @contextmanager
 def advising(key: str, folder: Path, *settings: str) -> Iterator[None]:
-    """Say it at the start too, since a process that gets `kill -9` has no last words."""
-    here = Path.cwd()
-    name = str(folder.relative_to(here) if folder.is_relative_to(here) else folder)
+    """Log how to resume: if the work is interrupted, and at its start in case of `kill -9`.
+
+    Args:
+        key: The setting that chooses the folder.
+        folder: Where the work's checkpoints are kept.
+        settings: More overrides that the user should add.
+    """
+    name = str(shown(folder))
     if not re.fullmatch(r"[a-zA-Z/][\w./-]*", name, re.ASCII):  # Hydra would misread it
         name = QuotedString(name, Quote.double).with_quotes()
     added = shlex.join([*settings, f"{key}={name}"])

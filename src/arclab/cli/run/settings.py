@@ -1,15 +1,15 @@
 """Turning config sections into typed objects, with errors that name the key and the choices."""
 
 import inspect
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, is_dataclass
 from typing import Annotated, Any, Literal, TypeVar, get_type_hints
 
 from hydra.utils import get_class
-from omegaconf import DictConfig, OmegaConf
-from omegaconf.errors import MissingMandatoryValue, OmegaConfBaseException
 from pydantic import ConfigDict, Field, TypeAdapter, ValidationError
 
+from arclab.cli.run import provenance
+from arclab.cli.run.composing import compose
 from arclab.data.treebanks import Source
 from arclab.errors import ArclabError, unknown_setting
 from arclab.learners import Learner
@@ -26,11 +26,15 @@ _CONVERSIONS = ConfigDict(coerce_numbers_to_str=True, arbitrary_types_allowed=Tr
 
 @dataclass(frozen=True)
 class Evaluation:
+    """The section `evaluation`: how predictions are scored."""
+
     punctuation: bool
 
 
 @dataclass(frozen=True)
 class TriTraining:
+    """The section `tritraining`: unlabelled text, and the two parsers that label it."""
+
     text: str | None
     first: list[str]
     second: list[str]
@@ -39,19 +43,26 @@ class TriTraining:
 
 @dataclass(frozen=True)
 class Tracking:
+    """The section `tracking`: where in MLflow a run is recorded."""
+
     experiment: Annotated[str, Field(min_length=1)]
 
 
 @dataclass(frozen=True)
 class Sweep:
+    """The section `sweep`: what a job does as one of many."""
+
     skip_finished: bool
     objective: Literal["dev_las", "dev_uas", "dev_exact", "train_seconds", "parse_words_per_second"]
 
 
 @dataclass(frozen=True)
 class Reporting:
+    """The section `report`: what a sweep's report compares."""
+
     baseline: list[Annotated[str, Field(pattern="^[^=]+=")]]
     split: Literal["dev", "test"]
+    steps: str | None
 
 
 @dataclass(frozen=True)
@@ -80,20 +91,21 @@ class Settings:
         return {name: getattr(self, name) for name in COMPONENTS}
 
 
-def resolve(config: DictConfig) -> Any:
-    """Plain dictionaries and lists, with every interpolation filled in."""
-    try:
-        return OmegaConf.to_container(config, resolve=True, throw_on_missing=True)
-    except MissingMandatoryValue as error:
-        raise ArclabError(f"{error.full_key} needs a value: add {error.full_key}=...") from error
-    except OmegaConfBaseException as error:
-        raise ArclabError(f"{error.full_key}: {str(error).splitlines()[0]}") from error
+def composed(overrides: Sequence[str]) -> tuple[dict[str, str], Settings]:
+    """The parameters and the settings of the default config with these overrides."""
+    composition = compose(overrides)
+    return provenance.parameters(*composition), build(Settings, composition.config)
 
 
 def build(kind: type[T], values: Mapping[str, Any], prefix: str = "") -> T:
     """Call `kind` with a config section, once its keys and types fit the annotations.
 
     Hydra's `instantiate` checks neither, so `learner.average=flase` would count as true.
+
+    Args:
+        kind: A dataclass.
+        values: The section. A subsection with a `_target_` is built as that class.
+        prefix: The section's dotted key and a dot, for messages.
     """
     parameters = inspect.signature(kind).parameters
     types = get_type_hints(kind, include_extras=True)

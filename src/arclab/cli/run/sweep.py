@@ -19,9 +19,10 @@ from omegaconf import DictConfig, OmegaConf
 
 from arclab._support.signals import Terminated
 from arclab.cli.run import lifetime, provenance, search
+from arclab.cli.run.composing import resolve
 from arclab.cli.run.job import Job, start_run
 from arclab.cli.run.resuming import advising
-from arclab.cli.run.settings import Reporting, Tracking, build, resolve
+from arclab.cli.run.settings import Reporting, Tracking, build
 from arclab.errors import ArclabError
 from arclab.tracking.runs import Run, end_status
 from arclab.tracking.sweeps import close_dead_jobs, count_jobs, reuse_finished

@@ -1,0 +1,48 @@
+"""With `start_from`, the model's own components stand in for the defaults."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from arclab.cli.run.composing import Composition, compose, key_of
+from arclab.cli.run.provenance import flatten
+
+INHERITED = ("decoder", "scorer", "encoder", "tags", "tokens")
+
+
+def inherit(model: Mapping[str, Any], run: Composition, overrides: Sequence[str]) -> Composition:
+    """The run's config, with the model's settings wherever the user has given none.
+
+    Args:
+        model: The settings of the starting model, under dotted keys.
+        run: The config as Hydra composed it.
+        overrides: What the user typed.
+    """
+    given = {*map(key_of, overrides), *_set_by_files(run)}
+    groups = {group: model[group] for group in INHERITED if model.get(group) and group not in given}
+    if groups.get("scorer", run.choices["scorer"]) != "linear" and "learner" not in given:
+        groups["learner"] = "neural"  # the default learner cannot train a network
+    config, choices = compose([*(f"{g}={option}" for g, option in groups.items()), *overrides])
+    for key, value in model.items():
+        group, *path = key.split(".")
+        if key in given or key in choices or (path and choices.get(group) != model.get(group)):
+            continue
+        section = config
+        for name in [group, *path][:-1]:
+            section = section.get(name) or {}
+        if (name := key.rpartition(".")[2]) in section:
+            value = list(value) if isinstance(value, tuple) else value
+            section[name] = value | section[name] if isinstance(value, dict) else value
+    return Composition(config, choices)
+
+
+def _set_by_files(run: Composition) -> set[str]:
+    """The groups and keys that the chosen `system` or `experiment` changes."""
+    if not (run.choices.get("system") or run.choices.get("experiment")):
+        return set()
+    defaults = compose([]).choices
+    groups = [group for group in (*INHERITED, "learner") if group != "scorer"]
+    changed = {group for group in groups if run.choices.get(group) != defaults.get(group)}
+    plain = compose([f"{group}={run.choices[group]}" for group in changed], resolved=False)
+    values = dict(flatten(plain.config))
+    changed |= {key for key, value in flatten(run.config) if values.get(key, value) != value}
+    return changed | ({"scorer"} if plain.choices["scorer"] != run.choices["scorer"] else set())

@@ -1,0 +1,85 @@
+"""Parsing a run's dev and test sets, and scoring the predictions."""
+
+import re
+import time
+from collections.abc import Collection, Mapping, Sequence
+
+from arclab.cli.run.folder import RunFolder
+from arclab.data import Sentence, Word, write
+from arclab.data.splits import Treebank
+from arclab.evaluation import official_scores, score
+from arclab.pipeline.parser import Parser
+
+_PLAIN_COMMENT = re.compile(r"#\s*(sent_id|text|newdoc|newpar|treebank)( id)?\s*(=|$)")
+_MULTIWORD_TOKEN = re.compile(r"\d+-\d+\t")
+_SPACING = ("SpaceAfter=", "SpacesAfter=", "SpacesBefore=")
+
+
+def files_of(treebank: Treebank) -> list[str]:
+    """The files that `evaluate` writes."""
+    return [name for key in treebank.held_out for name in _files(key)]
+
+
+def evaluate(
+    parser: Parser,
+    treebank: Treebank,
+    given: Collection[str],
+    punctuation: bool,
+    folder: RunFolder,
+) -> dict[str, float]:
+    """Write each held-out set's predictions and gold trees, and return its scores.
+
+    Args:
+        parser: The trained model.
+        treebank: The sets to parse.
+        given: The columns of the gold data that the model gets.
+        punctuation: Whether punctuation counts in the scores.
+        folder: Where to write.
+    """
+    names = ["uas", "las", "exact", "clas", "mlas", "blex"] + ["upos"] * bool(parser.tagger)
+    metrics, dev_trees = dict[str, float](), list[Sentence]()
+    for key, each in treebank.held_out.items():
+        predicted = parser.parse([unannotated(sentence, given) for sentence in each.sentences])
+        for name, sentences in zip(_files(key), (predicted, each.gold), strict=True):
+            with folder.writing(name) as draft:
+                write(sentences, draft)
+        scores = official_scores(each.gold, predicted, punctuation)
+        metrics |= {f"{key}_{name}": scores[name] for name in names}
+        dev_trees += predicted if key.startswith("dev") else []
+    dev = treebank.dev
+    if "dev" not in treebank.held_out:  # a sweeper needs one number for all the dev sets
+        together = score(dev, dev_trees, punctuation=punctuation)._asdict()
+        metrics |= {f"dev_{name}": value for name, value in together.items()}
+    start = time.perf_counter()
+    parser.parse(dev)  # a second time, so that nothing is compiled
+    return metrics | {"parse_words_per_second": sum(map(len, dev)) / (time.perf_counter() - start)}
+
+
+def unannotated(gold: Sentence, given: Collection[str]) -> Sentence:
+    """A sentence's words, tokens and spacing and the `given` columns, and nothing else of gold."""
+    kept = [i for i, column in enumerate(Word._fields) if column in ("id", "form", *given)]
+
+    def bare(row: Sequence[str]) -> Word:
+        spacing = "|".join(item for item in row[9].split("|") if item.startswith(_SPACING))
+        return Word._make([*(row[i] if i in kept else "_" for i in range(9)), spacing or "_"])
+
+    lines = [
+        (position, line if line[0] == "#" else "\t".join(bare([*line.split("\t"), *"____"])))
+        for position, line in gold.other_lines
+        if _PLAIN_COMMENT.match(line) or _MULTIWORD_TOKEN.match(line)
+    ]
+    return Sentence(list(map(bare, gold.words)), lines, gold.source, gold.first_line)
+
+
+def table(metrics: Mapping[str, float], keys: Collection[str]) -> str:
+    """The main scores of these held-out sets, for the terminal."""
+    width = max(map(len, keys)) + 2
+    rows = [
+        f"{key:{width}}" + "".join(f"{metrics[f'{key}_{n}']:8.2f}" for n in ("uas", "las", "exact"))
+        for key in keys
+    ]
+    return "\n".join([f"{'':{width}}{'UAS':>8}{'LAS':>8}{'exact':>8}", *rows])
+
+
+def _files(key: str) -> tuple[str, str]:
+    return f"{key}.conllu", f"gold/{key}.conllu.gz"
