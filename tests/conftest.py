@@ -1,9 +1,11 @@
 """Settings that keep the tests repeatable, and away from the user's own cache and runs."""
 
+import json
 import logging
 import os
 import signal
 import socket
+import string
 import subprocess
 import sys
 import time
@@ -11,6 +13,7 @@ from pathlib import Path
 from unittest import mock
 
 import absl.logging
+import numpy as np
 import pytest
 from hypothesis import settings
 
@@ -141,3 +144,39 @@ def server(serve, tmp_path_factory):
     service = serve(tmp_path_factory.mktemp("server"), "server", "--allowed-hosts", "127.0.0.1:*")
     os.environ["MLFLOW_TRACKING_URI"] = f"http://ann:s3cret@127.0.0.1:{service.port}"
     return service
+
+
+@pytest.fixture(scope="session")
+def make_checkpoint(sample, tmp_path_factory):
+    """Writes a random BERT of width 32, with 3 layers and 64 positions, and gives its folder."""
+    from safetensors.numpy import save_file
+
+    from arclab.encoders.transformer import Config
+
+    words = sorted({word.form for sentence in sample.train for word in sentence.words})
+    letters = sorted(set("".join(words) + string.ascii_letters + string.punctuation + "é"))
+    pieces = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", *letters, *(f"##{c}" for c in letters)]
+    pieces += [word for word in words if 1 < len(word) < 7]
+
+    def make(seed=0, **settings):
+        folder, random = tmp_path_factory.mktemp("checkpoint"), np.random.default_rng(seed)
+        sizes = {"hidden_size": 32, "intermediate_size": 64, "max_position_embeddings": 64}
+        config = {"model_type": "bert", "num_attention_heads": 2, "num_hidden_layers": 3}
+        config |= sizes | settings
+        tensors = {}
+        for name, shape in Config(**config).shapes(config["num_hidden_layers"]).items():
+            rows = len(pieces) if "word_" in name else abs(shape[0])
+            values = random.normal("LayerNorm.weight" in name, 0.15, (rows, *shape[1:]))
+            tensors[name] = values.astype(np.float32)
+        save_file(tensors, folder / "model.safetensors")
+        (folder / "config.json").write_text(json.dumps(config))
+        (folder / "vocab.txt").write_text("\n".join(pieces) + "\n", "utf-8")
+        return folder
+
+    return make
+
+
+@pytest.fixture(scope="session")
+def tiny_checkpoint(make_checkpoint):
+    """The folder of a tiny random BERT. Copy it before changing it."""
+    return make_checkpoint()

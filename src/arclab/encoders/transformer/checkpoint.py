@@ -5,71 +5,25 @@ import json
 import re
 import shutil
 import time
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
 from pathlib import Path
-from typing import Any, Literal, Self
+from typing import Any, Self
 
 import jax
 import numpy as np
 import psutil
-import pydantic
 from jaxtyping import Float, Int
 from safetensors import SafetensorError, safe_open
 from safetensors.numpy import save_file
 
 from arclab._support.atomic import replacing
 from arclab.encoders.transformer import cache, hub
+from arclab.encoders.transformer.config import WORDS, Config, read_config
 from arclab.errors import ArclabError, require
 
-WORDS = "embeddings.word_embeddings.weight"
 _GB = 1e9
-
-
-class Config(pydantic.BaseModel, frozen=True, protected_namespaces=()):
-    """The settings of config.json that matter here, and the values of them that are supported."""
-
-    model_type: Literal["bert", "roberta", "xlm-roberta", "camembert"]
-    hidden_size: pydantic.PositiveInt = 768
-    intermediate_size: pydantic.PositiveInt = 3072
-    num_attention_heads: pydantic.PositiveInt = 12
-    num_hidden_layers: pydantic.NonNegativeInt = 12
-    max_position_embeddings: int = pydantic.Field(512, ge=16)
-    hidden_act: Literal["gelu", "gelu_new", "gelu_pytorch_tanh", "relu"] = "gelu"
-    layer_norm_eps: float = 1e-12
-    pad_token_id: int | None = 1
-    position_embedding_type: Literal["absolute"] = "absolute"
-    is_decoder: Literal[False] = False
-
-    @property
-    def first_position(self) -> int:
-        """RoBERTa's positions start after the padding index."""
-        return 0 if self.model_type == "bert" else (self.pad_token_id or 0) + 1
-
-    @property
-    def positions(self) -> int:
-        """The most pieces that are read at once, the two special ones included."""
-        return min(self.max_position_embeddings - self.first_position, 512)
-
-    def shapes(self, depth: int) -> dict[str, tuple[int, ...]]:
-        """The tensors of the embeddings and the first `depth` layers. -1 is any size."""
-        width, inner = self.hidden_size, self.intermediate_size
-        modules: dict[str, tuple[int, ...]] = {"embeddings.LayerNorm": (width,)}
-        for number in range(depth):
-            layer = f"encoder.layer.{number}."
-            for name in ("self.query", "self.key", "self.value", "output.dense"):
-                modules[f"{layer}attention.{name}"] = (width, width)
-            modules[f"{layer}intermediate.dense"] = (inner, width)
-            modules[f"{layer}output.dense"] = (width, inner)
-            for name in ("attention.output", "output"):
-                modules[f"{layer}{name}.LayerNorm"] = (width,)
-        return {
-            WORDS: (-1, width),
-            "embeddings.position_embeddings.weight": (self.max_position_embeddings, width),
-            "embeddings.token_type_embeddings.weight": (-1, width),
-            **{f"{name}.weight": shape for name, shape in modules.items()},
-            **{f"{name}.bias": shape[:1] for name, shape in modules.items()},
-        }
 
 
 @dataclass(frozen=True)
@@ -104,7 +58,7 @@ class Checkpoint:
             raise ArclabError(f"encoder {name}: there is no such folder")
         else:
             fetch, revision = hub.on_hub(name, revision)
-        config = _read_config(name, fetch(hub.CONFIG))  # before a gigabyte is downloaded
+        config = read_config(name, fetch(hub.CONFIG))  # before a gigabyte is downloaded
         tokenizer, weights = hub.tokenizer_files(name, fetch), hub.weight_files(name, fetch)
         stamps = tuple(map(_stamp, tokenizer + weights))
         checkpoint = cls(name, revision, config, tokenizer, weights, stamps)
@@ -181,14 +135,28 @@ class Checkpoint:
         """Rows of the embedding matrix. Most of it is never needed, so it stays on disk."""
         path, stored, _ = self._tensors[WORDS]
         distinct, places = np.unique(pieces, return_inverse=True)
-        with safe_open(path, "numpy") as file:
+        with self._open(path) as file:
             matrix = file.get_slice(stored)
             return np.array([matrix[piece] for piece in distinct.tolist()], np.float32)[places]
 
+    def blocks(self, name: str) -> Iterator[np.ndarray]:
+        """A tensor as it is stored, a few megabytes at a time."""
+        path, stored, (rows, *_) = self._tensors[name]
+        for start in range(0, rows, 1 << 13):
+            with self._open(path) as file:
+                yield file.get_slice(stored)[start : min(start + (1 << 13), rows)]
+
     def _stored(self, name: str) -> np.ndarray:
         path, stored, _ = self._tensors[name]
-        with safe_open(path, "numpy") as file:  # closing it gives the mapped pages back
+        with self._open(path) as file:
             return file.get_tensor(stored)
+
+    def _open(self, path: Path) -> Any:
+        """A file is opened for each reading, since closing it gives its mapped pages back."""
+        stamp = self.stamps[len(self.tokenizer_files) + self.weight_files.index(path)]
+        if not path.exists() or _stamp(path)[:2] != stamp[:2]:
+            raise ArclabError(f"{path}: it was changed or removed while it was in use")
+        return safe_open(path, "numpy")
 
     @cached_property
     def _tensors(self) -> dict[str, tuple[Path, str, list[int]]]:
@@ -209,37 +177,18 @@ class Checkpoint:
 
     def _check_tensors(self) -> None:
         for name, shape in self.config.shapes(self.depth).items():
-            found = self._tensors[name][2] if name in self._tensors else []
-            if len(found) != len(shape) or any(b not in (a, -1) for a, b in zip(found, shape)):  # noqa: B905
+            found = tuple(self._tensors[name][2]) if name in self._tensors else ()
+            if shape not in (found, (-1, *found[1:])):
                 raise ArclabError(
                     f"encoder {self.name}: its weights do not fit its {hub.CONFIG}: there is no "
                     f"floating-point {name} of shape {shape}"
                 )
 
 
-def _read_config(name: str, path: Path | None) -> Config:
-    if path is None:
-        raise ArclabError(f"encoder {name}: it has no {hub.CONFIG}")
-    settings: dict[str, Any] = {"model_type": "bert"} | hub.read_json(path)  # the first had none
-    try:
-        config = Config(**settings)
-    except pydantic.ValidationError as error:
-        first = error.errors()[0]
-        raise ArclabError(
-            f"encoder {name}: only BERT, RoBERTa and XLM-R are supported, and its "
-            f"{first['loc'][0]} is {first['input']!r}. {first['msg']}"
-        ) from error
-    if "AutoModel" in settings.get("auto_map", ()):
-        raise ArclabError(f"encoder {name}: its architecture is its own code, which is never run")
-    if config.hidden_size % config.num_attention_heads:
-        raise ArclabError(f"{path}: num_attention_heads does not divide hidden_size")
-    return config
-
-
 def _stamp(path: Path) -> tuple[int, ...]:
     """What any edit changes. A program can put back the time of modification, but not ctime."""
     status = path.stat()
-    return status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
+    return status.st_size, status.st_mtime_ns, status.st_ino, status.st_ctime_ns
 
 
 @lru_cache
@@ -256,10 +205,7 @@ def _checksum(checkpoint: Checkpoint, depth: int) -> str:
     for path in checkpoint.tokenizer_files:
         digest.update(path.read_bytes().replace(b"\r\n", b"\n"))  # as Git on Windows leaves it
     for name in sorted(checkpoint.config.shapes(depth)):
-        path, stored, (rows, *_) = checkpoint._tensors[name]
-        for start in range(0, rows, 1 << 14):  # in blocks, to keep memory low
-            with safe_open(path, "numpy") as file:
-                block = file.get_slice(stored)[start : min(start + (1 << 14), rows)]
+        for block in checkpoint.blocks(name):
             digest.update(np.ascontiguousarray(block, "<f4").data)
     if is_settled:
         cache.write({key: digest.digest()})

@@ -11,7 +11,7 @@ import numpy as np
 from jax import Array
 from jaxtyping import Float, Int, PRNGKeyArray
 
-from arclab.encoders.transformer.checkpoint import Config
+from arclab.encoders.transformer.config import Config
 from arclab.encoders.transformer.products import (
     FIRST,
     LAST,

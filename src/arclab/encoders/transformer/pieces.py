@@ -30,7 +30,7 @@ class Tokenizer:
 
     def __init__(self, files: tuple[Path, ...], size: int) -> None:
         try:
-            tokenizer = _read(files)
+            tokenizer, added = _read(files)
         except Exception as error:  # before 1.0, `tokenizers` raises nothing narrower
             raise ArclabError(f"{files[0]}: cannot read the tokenizer: {error}") from error
         ends = tokenizer.encode("").ids
@@ -39,7 +39,6 @@ class Tokenizer:
         self.first, self.last = ends
         unknown = [tokenizer.token_to_id(token) for token in ("[UNK]", "<unk>")]
         self._unknown = next((piece for piece in unknown if piece is not None), self.last)
-        added = tokenizer.get_added_tokens_decoder()
         self._special = {*ends, *(i for i in added if added[i].special)} - {self._unknown}
         self._tokenizer, self._size = tokenizer, size
         self.pieces = lru_cache(1 << 17)(self._pieces)
@@ -58,7 +57,7 @@ class Tokenizer:
         return self._tokenizer.encode(" " + word, add_special_tokens=False).ids
 
 
-def _read(files: tuple[Path, ...]) -> Any:
+def _read(files: tuple[Path, ...]) -> tuple[Any, dict[int, tokenizers.AddedToken]]:
     tokenizer: Any
     if files[0].name == "tokenizer.json":
         tokenizer = tokenizers.Tokenizer.from_file(str(files[0]))
@@ -67,10 +66,11 @@ def _read(files: tuple[Path, ...]) -> Any:
     # `transformers` holds `tokenizers` below 1.0, so both interfaces are in use.
     if hasattr(tokenizer, "compile"):
         tokenizer.padding = tokenizer.truncation = None
-        return tokenizer.compile()
+        compiled = tokenizer.compile()
+        return compiled, compiled.added_tokens
     tokenizer.no_padding()
     tokenizer.no_truncation()
-    return tokenizer
+    return tokenizer, tokenizer.get_added_tokens_decoder()
 
 
 def _from_vocabulary(files: tuple[Path, ...]) -> Any:
@@ -80,6 +80,8 @@ def _from_vocabulary(files: tuple[Path, ...]) -> Any:
         lines = files[0].read_text("utf-8-sig").removesuffix("\n").split("\n")
         vocabulary = {piece: number for number, piece in enumerate(lines)}
         settings = hub.read_json(files[1]) if files[1:] else {}
+        if not (kind := settings.get("tokenizer_class") or "BertTokenizer").startswith("BertTok"):
+            raise ValueError(f"a {kind} is supported only as a tokenizer.json")
         is_cased = any(piece.isalpha() and piece.istitle() for piece in vocabulary)
         special = ["[CLS]", "[SEP]", "[PAD]", "[MASK]"]
         spec["normalizer"] = {

@@ -11,7 +11,8 @@ from jaxtyping import Float, Int, PRNGKeyArray
 
 from arclab._support.compilation import in_32_bits
 from arclab.encoders.transformer import frozen
-from arclab.encoders.transformer.checkpoint import Checkpoint, Config
+from arclab.encoders.transformer.checkpoint import Checkpoint
+from arclab.encoders.transformer.config import Config
 from arclab.encoders.transformer.frozen import Readout
 from arclab.encoders.transformer.layers import Layer
 from arclab.encoders.transformer.pieces import Sentences, pack, row_length

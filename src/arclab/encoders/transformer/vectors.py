@@ -17,7 +17,7 @@ from arclab.encoders.transformer.tuned import TunedLayers
 
 ROW = 128  # pieces; attention costs more in longer rows, so only longer sentences get them
 GROUP = 4  # short rows in one call
-CHUNK = 8192  # words that are packed together, and written to the cache together
+CHUNK = 50_000  # characters that are packed together, and written to the cache together
 VERSION = 1  # of the cached vectors: raise it whenever they would come out differently
 
 
@@ -45,22 +45,17 @@ def word_vectors(
     encoder = [VERSION, checkpoint.checksum(layers), sorted(layers), precision] if cache else []
     vectors = np.empty((sum(map(len, sentences)), checkpoint.width), np.float16)
     done = 0
-    bar = tqdm(
-        desc="encoding", total=len(vectors), unit=" words", delay=2, leave=False, disable=None
-    )
-    with bar:
+    with tqdm(
+        None, "encoding", len(vectors), leave=False, disable=None, unit=" words", delay=2
+    ) as bar:
         for chunk in _chunks(sentences):
             keys = [disk.key_of(encoder, list(sentence)) for sentence in chunk]
             known = disk.read(keys) if cache else {}
-            missing = {
-                key: words for key, words in zip(keys, chunk, strict=True) if key not in known
-            }
-            if missing:
-                encoded = _encode(checkpoint, layers, list(missing.values()), precision, tuned)
-                new = {key: array.tobytes() for key, array in zip(missing, encoded, strict=True)}
-                known |= new
+            if new := {k: s for k, s in zip(keys, chunk, strict=True) if k not in known}:
+                encoded = _encode(checkpoint, layers, list(new.values()), precision, tuned)
+                known |= zip(new, map(np.ndarray.tobytes, encoded), strict=True)
                 if cache:
-                    disk.write(new)
+                    disk.write({key: known[key] for key in new})
             block = np.frombuffer(b"".join(known[key] for key in keys), np.float16)
             words = len(block) // checkpoint.width
             vectors[done : done + words] = block.reshape(words, checkpoint.width)
@@ -70,13 +65,13 @@ def word_vectors(
 
 
 def _chunks(sentences: Sentences) -> Iterator[Sentences]:
-    chunk, words = [], 0
+    chunk, size = [], 0
     for sentence in filter(len, sentences):
         chunk.append(sentence)
-        words += len(sentence)
-        if words >= CHUNK:
+        size += len(" ".join(sentence)) + 1
+        if size >= CHUNK:
             yield chunk
-            chunk, words = [], 0
+            chunk, size = [], 0
     if chunk:
         yield chunk
 
@@ -128,10 +123,8 @@ def _blocks(rows: Rows) -> Iterator[tuple[slice, slice]]:
     for start in range(0, grouped, GROUP):
         yield slice(start, start + GROUP), slice(length)
     for row in range(grouped, count):
-        yield (
-            slice(row, row + 1),
-            slice(length if rows.windows[row, length // 2] >= 0 else length // 2),
-        )
+        is_half_empty = rows.windows[row, length // 2] < 0
+        yield slice(row, row + 1), slice(length // 2 if is_half_empty else length)
 
 
 def _means(pieces: Float[np.ndarray, "pieces width"], rows: Rows) -> Float[np.ndarray, "n width"]:
