@@ -42,8 +42,8 @@ def children(store: MlflowClient, parent_id: str) -> Iterator[entities.Run]:
     """The run of each job that a sweep did not skip: its last, if a cluster requeued it."""
     seen = set(reused_runs(store.get_run(parent_id)))
     for run in _attempts(store, parent_id):
-        if (job := int(run.data.tags.get("arclab.job", 0))) not in seen:
-            seen.add(job)
+        if _job(run) not in seen:
+            seen.add(_job(run))
             yield run
 
 
@@ -55,12 +55,15 @@ def close_dead_jobs(parent: Run, status: str) -> None:
                 parent.store.set_terminated(run.info.run_id, status)
 
 
-def count_jobs(parent: Run) -> tuple[int, int]:
-    """How many of a sweep's jobs have finished, and how many MLflow knows of."""
+def job_statuses(parent: Run) -> dict[int, str]:
+    """MLflow's status of each job that it knows of, by the job's number in the sweep."""
     with explained("MLflow cannot read the sweep's record"):
-        reused = len(reused_runs(parent.store.get_run(parent.id)))
-        statuses = [run.info.status for run in children(parent.store, parent.id)]
-    return reused + statuses.count("FINISHED"), reused + len(statuses)
+        reused = dict.fromkeys(reused_runs(parent.store.get_run(parent.id)), "FINISHED")
+        return reused | {_job(run): run.info.status for run in children(parent.store, parent.id)}
+
+
+def _job(run: entities.Run) -> int:
+    return int(run.data.tags.get("arclab.job", 0))
 
 
 def _attempts(store: MlflowClient, parent_id: str) -> Iterator[entities.Run]:

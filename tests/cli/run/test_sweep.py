@@ -73,9 +73,20 @@ def test_a_deleted_run_is_never_reused(run, recorded):
     assert "arclab.reused.0" not in recorded("sweep")[1].data.tags
 
 
-def test_a_swept_value_may_name_another_setting(run, recorded):
-    assert run("--multirun", "seed=${pruner.epochs},5") == 0
-    assert [record.data.params["seed"] for record in recorded()] == ["3", "5"]
+def test_a_swept_value_may_name_another_setting(run, recorded, capsys):
+    values = ["seed='${pruner.epochs}','${nothing}'", "pruner.heads=1${hydra:job.num}"]
+    assert run("--multirun", *values) == 1
+    assert "Traceback" not in capsys.readouterr().err
+    assert statuses(recorded()) == {0: "FINISHED", 1: "FAILED"}
+    assert {"seed": "3", "pruner.heads": "10"}.items() < recorded()[0].data.params.items()
+
+
+def test_a_job_that_mlflow_never_hears_of_counts_as_failed(run, capsys):
+    for name in "ab":
+        client().delete_experiment(client().create_experiment(name))
+    assert run("--multirun", "tracking.experiment=a,b") == 1
+    assert capsys.readouterr().err.endswith("arclab: 2 of 2 jobs failed\n")
+    assert not list(Path().rglob(".failed*"))
 
 
 @pytest.mark.slow

@@ -8,7 +8,7 @@ import os
 import traceback
 from collections.abc import Iterator
 from concurrent.futures import BrokenExecutor
-from contextlib import chdir, contextmanager
+from contextlib import chdir, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -25,7 +25,7 @@ from arclab.cli.run.resuming import advising
 from arclab.cli.run.settings import Reporting, Tracking, build
 from arclab.errors import ArclabError
 from arclab.tracking.runs import Run, end_status
-from arclab.tracking.sweeps import close_dead_jobs, count_jobs, reuse_finished
+from arclab.tracking.sweeps import close_dead_jobs, job_statuses, reuse_finished
 from arclab.training import checkpoints
 
 logger = logging.getLogger(__name__)
@@ -53,9 +53,10 @@ def run_job(config: DictConfig) -> float:
     a `max_failure_rate` cannot take NaN, and count an exception as a failed trial.
     """
     hydra: Any = HydraConfig.get()
+    parent_id = hydra.job.env_set[PARENT]
     try:
         with chdir(hydra.runtime.cwd):
-            return _run_or_reuse(config, hydra.job.env_set[PARENT], hydra.job.num)
+            return _run_or_reuse(config, parent_id, hydra.job.num)
     except BrokenPipeError:
         raise SystemExit(1) from None
     except Exception as error:
@@ -67,6 +68,9 @@ def run_job(config: DictConfig) -> float:
         logger.error("Job %d was terminated", hydra.job.num)
     finally:
         gc.collect()  # free this job's weights before the next one starts
+    # The fault may be that MLflow cannot be told, and a job's result never reaches the callback.
+    with suppress(OSError):
+        Path(hydra.runtime.cwd, hydra.sweep.dir, f".failed-{parent_id}.{hydra.job.num}").touch()
     if "max_failure_rate" in hydra.sweeper:
         raise ArclabError(f"job {hydra.job.num} failed")
     return math.nan
@@ -100,13 +104,13 @@ def _parent_run(config: DictConfig) -> Iterator[str]:
         try:
             yield parent.id
         except Exception as error:
-            _conclude(parent, error)
+            _conclude(parent, folder, error)
         except BaseException as interruption:
             if not _submitted_jobs(interruption):  # those go on, and record their own end
                 close_dead_jobs(parent, end_status(interruption))
             raise
         else:
-            _conclude(parent)
+            _conclude(parent, folder)
         if not config.checkpoints:
             checkpoints.remove(folder / "checkpoints")
 
@@ -134,11 +138,12 @@ def _overrides(config: DictConfig) -> list[str]:
     return typed
 
 
-def _conclude(parent: Run, error: Exception | None = None) -> None:
+def _conclude(parent: Run, folder: Path, error: Exception | None = None) -> None:
     """Wait for the jobs, report those that finished, and raise unless all did.
 
     Args:
         parent: the sweep's run.
+        folder: the sweep's folder.
         error: what the launcher or the sweeper raised, as when a job's process was killed.
     """
     submitted = _submitted_jobs(error) if error else []
@@ -146,9 +151,14 @@ def _conclude(parent: Run, error: Exception | None = None) -> None:
         logger.warning("A job has died; waiting for the others")
     for job in submitted:
         job.wait()
+    statuses = {}
+    for mark in list(folder.glob(f".failed-{parent.id}.*")):
+        statuses[int(mark.suffix[1:])] = "FAILED"
+        mark.unlink()
     close_dead_jobs(parent, "FAILED")
-    finished, total = count_jobs(parent)
-    total = max(total, len(submitted))  # a job may die before it has a run
+    statuses |= job_statuses(parent)
+    finished = list(statuses.values()).count("FINISHED")
+    total = max(len(statuses), len(submitted))  # a job may die before it has a run
     if finished:
         _report(parent)
     failures = f"{total - finished} of {total} jobs failed"
