@@ -5,6 +5,7 @@ import re
 import shutil
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 from urllib.parse import unquote
 
 import mlflow
@@ -20,7 +21,7 @@ from arclab.errors import ArclabError
 
 DATABASE, ARTIFACTS = "mlflow.db", "mlruns"  # MLflow's default names
 # The columns in which MLflow keeps absolute paths. Its client has no way to change them.
-LOCATIONS = (
+LOCATIONS: tuple[Any, ...] = (
     SqlExperiment.artifact_location,
     SqlRun.artifact_uri,
     SqlLoggedModel.artifact_location,

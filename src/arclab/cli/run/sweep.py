@@ -43,7 +43,7 @@ class SweepCallback(Callback):
             # Every launcher composes each job's config with these overrides, on whatever machine.
             config.hydra.overrides.hydra.append(f"++hydra.job.env_set.{PARENT}='{parent_id}'")
             if search.is_search(config.hydra):
-                search.launch_defaults(config, _overrides(config), run_job)
+                search.launch_defaults(config, provenance.typed(config.hydra), run_job)
 
 
 def run_job(config: DictConfig) -> float:
@@ -118,24 +118,19 @@ def _parent_run(config: DictConfig) -> Iterator[str]:
 def _start_parent(config: DictConfig) -> Run:
     tracking = build(Tracking, resolve(config.tracking), "tracking.")
     report = build(Reporting, resolve(config.report), "report.")
-    overrides = _overrides(config)
+    overrides = provenance.typed(config.hydra)
     title = config.hydra.runtime.choices.get("experiment") or "sweep"
     tags = {
         "arclab.kind": "sweep",
         "arclab.overrides": json.dumps(overrides),
         "arclab.split": report.split,
         **({"arclab.baseline": json.dumps(report.baseline)} if report.baseline else {}),
+        **({"arclab.steps": report.steps} if report.steps else {}),
         **(search.prepare(config) if search.is_search(config.hydra) else {}),
         **provenance.code_tags(),
     }
     name = " ".join([title, *provenance.notable_overrides(overrides)])
     return Run(tracking.experiment, name, {}, tags)
-
-
-def _overrides(config: DictConfig) -> list[str]:
-    """As they were typed: reading them one by one would fill in any `${...}`."""
-    typed: Any = OmegaConf.to_container(config.hydra.overrides.task)
-    return typed
 
 
 def _conclude(parent: Run, folder: Path, error: Exception | None = None) -> None:
