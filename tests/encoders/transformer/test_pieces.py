@@ -67,3 +67,10 @@ def test_special_tokens_in_words_are_spelled_out_and_words_are_not_cut_or_padded
     tokenizer = Tokenizer((tmp_path / "tokenizer.json",), len(pieces))
     for word in ("</s>", "<pad>", "a<s>", "pads"):
         assert [pieces[piece] for piece in tokenizer.pieces(word) if piece != 4] == list(word)
+
+
+@pytest.mark.parametrize(("piece", "expected"), [("The", 5), ("ℝ", 4), ("[MASK]", 4)])
+def test_a_bare_vocabulary_is_lowercased_unless_it_has_capitalised_words(tmp_path, piece, expected):
+    text = f"[PAD]\n[UNK]\n[CLS]\n[SEP]\nthe\n{piece}\n"
+    (tmp_path / "vocab.txt").write_text(text, "utf-8-sig", newline="\r\n")
+    assert Tokenizer((tmp_path / "vocab.txt",), 6).pieces("The") == (expected,)

@@ -37,7 +37,9 @@ def on_hub(name: str, revision: str | None) -> tuple[Fetch, str]:
         except errors.RemoteEntryNotFoundError:
             return None
         except Exception as error:  # the Hub's, the HTTP client's and the disk's share no base
-            reason = str(error).strip().partition("\n")[0] or type(error).__name__
+            reason = (
+                str(error.__cause__ or error).strip().partition("\n")[0] or type(error).__name__
+            )
             raise ArclabError(
                 f"encoder {name}: it is not a folder, and its {file} could not be downloaded "
                 f"from Hugging Face: {reason}"

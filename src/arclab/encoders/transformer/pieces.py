@@ -82,8 +82,8 @@ def _from_vocabulary(files: tuple[Path, ...]) -> Any:
         settings = hub.read_json(files[1]) if files[1:] else {}
         if not (kind := settings.get("tokenizer_class") or "BertTokenizer").startswith("BertTok"):
             raise ValueError(f"a {kind} is supported only as a tokenizer.json")
-        is_cased = any(piece.isalpha() and piece.istitle() for piece in vocabulary)
-        special = ["[CLS]", "[SEP]", "[PAD]", "[MASK]"]
+        is_cased = any(piece.isascii() and piece.istitle() for piece in vocabulary)
+        special = ["[CLS]", "[SEP]"]
         spec["normalizer"] = {
             "type": "BertNormalizer",
             "clean_text": True,
@@ -104,7 +104,7 @@ def _from_vocabulary(files: tuple[Path, ...]) -> Any:
             "trim_offsets": True,
         }
         spec["model"] = {"type": "BPE", "vocab": vocabulary, "merges": merges}
-    first, last = ([token, vocabulary[token]] for token in special[:2])
+    first, last = ([token, vocabulary[token]] for token in special)
     spec["post_processor"] = {"type": "BertProcessing", "cls": first, "sep": last}
     return tokenizers.Tokenizer.from_str(json.dumps(spec))
 

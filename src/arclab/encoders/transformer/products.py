@@ -92,9 +92,7 @@ def _forward(x: Array, weight: Array, dtype: str) -> tuple[Array, tuple[Array, A
 
 def _backward(dtype: str, saved: tuple[Array, Array], gradient: Array) -> tuple[Array, Array]:
     x, weight = saved
-    # Folded into the product, a transposed left operand would take it off XLA's fast kernels.
-    transposed = jax.lax.optimization_barrier(gradient.astype(dtype).T)
-    return _dot("no,oi->ni", gradient, weight, dtype), _dot("on,ni->oi", transposed, x, dtype)
+    return _dot("no,oi->ni", gradient, weight, dtype), _dot("no,ni->oi", gradient, x, dtype)
 
 
 _product.defvjp(_forward, _backward)
