@@ -3,18 +3,24 @@ import pytest
 from scipy.special import stdtr
 
 from arclab.evaluation import significance
-from arclab.evaluation.significance import Reduction, error_reduction, holm, mean_reduction
+from arclab.evaluation.significance import Errors, Term, error_reductions
 
 SENTENCES = 200
-TRIALS = 500
+TRIALS = 300
 
 
 @pytest.fixture(autouse=True)
-def _fewer_resamples(monkeypatch):
-    monkeypatch.setattr(significance, "RESAMPLES", 400)
-    significance._sentence_weights.cache_clear()
-    yield
-    significance._sentence_weights.cache_clear()
+def _fewer_draws(monkeypatch):
+    monkeypatch.setattr(significance, "DRAWS", 399)
+
+
+def against_the_first(*systems):
+    errors = Errors(dict(enumerate(systems)))
+    return error_reductions([[Term(errors, [0], [n])] for n in range(1, len(systems))])
+
+
+def error_reduction(baseline, system):
+    return against_the_first(baseline, system)[0]
 
 
 def simulate(random, seeds, *, seed_spread, sentence_spread, reduction=0.0):
@@ -52,14 +58,14 @@ def trials(seeds, **noise):
 @NOISE
 def test_equal_systems_differ_at_about_the_nominal_rate(seeds, seed_spread, sentence_spread):
     found = trials(seeds, seed_spread=seed_spread, sentence_spread=sentence_spread)
-    assert 0.02 <= np.mean([each.p_value < 0.05 for each in found]) <= 0.08
+    assert 0.01 <= np.mean([each.p_value < 0.05 for each in found]) <= 0.08
 
 
 @NOISE
 def test_the_interval_covers_a_known_reduction(seeds, seed_spread, sentence_spread):
     found = trials(seeds, seed_spread=seed_spread, sentence_spread=sentence_spread, reduction=0.2)
     covered = [low <= 20 <= high for low, high in (each.interval for each in found)]
-    assert 0.92 <= np.mean(covered) <= 0.985
+    assert 0.92 <= np.mean(covered) <= 0.99
 
 
 def test_a_real_difference_is_usually_found():
@@ -74,7 +80,7 @@ def test_without_sentence_noise_it_is_students_paired_test():
     }
     found = error_reduction(baseline, system)
     assert found.value == pytest.approx(20)
-    assert found.p_value == pytest.approx(2 * stdtr(2, -2 * np.sqrt(3)))
+    assert found.p_alone == pytest.approx(2 * stdtr(2, -2 * np.sqrt(3)))
 
 
 def test_luck_that_both_sides_share_cancels():
@@ -82,8 +88,8 @@ def test_luck_that_both_sides_share_cancels():
     baseline = {seed: 10 * seed * difficulty for seed in SAME}
     system = {seed: 9 * seed * difficulty for seed in reversed(SAME)}
     # What is left is the least variance that the number of differing sentences allows.
-    least = 10**2 / np.count_nonzero(difficulty)
-    assert error_reduction(baseline, system).variance == pytest.approx(least)
+    low, high = error_reduction(baseline, system).interval
+    assert (high - low) / 2 == pytest.approx(2 * 10 / np.sqrt(np.count_nonzero(difficulty)), 0.02)
 
 
 def test_identical_predictions_do_not_differ():
@@ -96,14 +102,41 @@ def test_a_perfect_baseline_has_no_errors_to_remove():
     assert error_reduction({1: np.zeros(5, int)}, {1: np.ones(5, int)}) is None
 
 
-def test_the_mean_of_reductions_pools_their_evidence():
-    assert mean_reduction([Reduction(10, 4, 2), Reduction(20, 4, 2)]) == Reduction(15, 2, 4)
+def test_the_mean_over_treebanks_pools_their_evidence():
+    random, noise = np.random.default_rng(0), {"seed_spread": 0.1, "sentence_spread": 0.3}
+    sets = [Errors(dict(enumerate(simulate(random, (SAME, SAME), **noise)))) for _ in range(4)]
+    alone = [error_reductions([[Term(each, [0], [1])]])[0] for each in sets]
+    terms = [Term(each, [0], [1], 1 / 4) for each in sets]
+    [mean], [of_one_model] = error_reductions([terms]), error_reductions([terms], 4)
+    assert mean.value == pytest.approx(np.mean([each.value for each in alone]))
+    assert np.ptp(mean.interval) < 0.6 * np.mean([np.ptp(each.interval) for each in alone])
+    assert np.ptp(of_one_model.interval) > 1.5 * np.ptp(mean.interval)
 
 
-def test_holm():
-    assert holm([0.04, 0.01, 0.03, 0.6]) == pytest.approx([0.09, 0.04, 0.09, 0.6])
-    assert holm([0.7, 0.8]) == [1, 1]
-    assert holm([]) == []
+@pytest.mark.parametrize("luck", [[0.06] + [0.01] * 7, np.geomspace(0.01, 0.1, 8), [0.1] * 8])
+def test_a_family_rarely_errs_and_its_intervals_agree_with_p(luck):
+    random, false_claims = np.random.default_rng(0), 0
+    for _ in range(TRIALS):
+        rates = random.gamma(2, 1, SENTENCES)
+        systems = [
+            {seed: random.poisson(rates * random.normal(1, spread)) for seed in SAME}
+            for spread in luck
+        ]
+        found = against_the_first(*systems)
+        false_claims += any(each.is_significant for each in found)
+        for each in found:
+            assert each.is_significant == (each.interval[0] > 0 or each.interval[1] < 0)
+            assert each.p_value >= each.p_alone
+    assert 0 < false_claims <= 0.07 * TRIALS
+
+
+def test_whether_seeds_could_settle_a_comparison():
+    ten = np.full(SENTENCES, 10)
+    lucky = error_reduction(dict.fromkeys(SAME, ten), {1: ten - 4, 2: ten - 1, 3: ten + 1})
+    uneven = ten + np.resize([-5, 5], SENTENCES) - (np.arange(SENTENCES) < 20)
+    steady = error_reduction(dict.fromkeys(SAME, ten), dict.fromkeys(SAME, uneven))
+    assert (lucky.is_significant, lucky.seeds_could_settle) == (False, True)
+    assert (steady.is_significant, steady.seeds_could_settle) == (False, False)
 
 
 def test_one_changed_sentence_is_not_significant():

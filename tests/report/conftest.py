@@ -29,7 +29,9 @@ def make_run():
 
     def make(overrides, errors=20, *, treebank="Toy", word="word", status="FINISHED", **more):
         job = next(jobs)
-        params = {"decoder": "eisner1", "learner": "mira", "seed": "1"} | more.get("params", {})
+        params = {"data": "files", "decoder": "eisner1", "learner": "mira", "seed": "1"} | more.get(
+            "params", {}
+        )
         params |= dict(override.split("=", 1) for override in overrides.split())
         words = Sentence(
             [Word(str(n), word, upos="PUNCT" if n == 5 else "X") for n in range(1, 6)], []
@@ -51,7 +53,10 @@ def make_run():
         } | {f"arclab.{split}_hash": treebank for split in ("train", "dev", "test")}
         tags |= {f"arclab.{key}": value for key, value in more.get("tags", {}).items()}
         metrics = dict.fromkeys(["dev_uas", "parser/dev_uas", "labeller/dev_las"], 100 - errors / 2)
-        metrics |= {"train_seconds": 2.0 + job, "parse_words_per_second": 5000.0}
+        metrics |= more.get("metrics", {}) | {
+            "train_seconds": 2.0 + job,
+            "parse_words_per_second": 5000.0,
+        }
         return StoredInMemory(
             f"id{job}", f"run{job}", status, job, job, params, tags, metrics, "", trees
         )
@@ -61,4 +66,7 @@ def make_run():
 
 @pytest.fixture
 def report_of():
-    return lambda *runs, **options: build_report(Selection("Title", list(runs), **options))
+    def build(*runs, style=None, **options):
+        return build_report(Selection("Title", list(runs), **options), style)
+
+    return build

@@ -5,12 +5,17 @@ from argparse import ArgumentParser, Namespace
 from arclab.data import Sentence, read
 from arclab.data.trees import check_tree
 from arclab.errors import ArclabError
-from arclab.evaluation import SCORE_NAMES, official_scores
 
 
 def add_arguments(parser: ArgumentParser) -> None:
+    """Declare the command's arguments."""
     parser.add_argument("gold", metavar="GOLD", help="a CoNLL-U file with the right trees")
     parser.add_argument("predicted", metavar="PREDICTED", help="the same text, parsed; - for stdin")
+    add_scoring_options(parser)
+
+
+def add_scoring_options(parser: ArgumentParser) -> None:
+    """Declare the options that `arclab compare` has too."""
     parser.add_argument(
         "--no-punctuation",
         dest="punctuation",
@@ -23,15 +28,19 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def main(args: Namespace) -> None:
+    """Print every score."""
+    from arclab.evaluation import SCORE_NAMES, official_scores
+
     if args.gold == args.predicted == "-":
         raise ArclabError("only one of the two files can be standard input")
-    gold = _read_trees(args.gold, args.multiple_roots)
-    predicted = _read_trees(args.predicted, args.multiple_roots)
+    gold = read_trees(args.gold, args.multiple_roots)
+    predicted = read_trees(args.predicted, args.multiple_roots)
     for key, value in official_scores(gold, predicted, args.punctuation).items():
         print(f"{SCORE_NAMES[key]:9} {value:6.2f}")
 
 
-def _read_trees(path: str, multiple_roots: bool) -> list[Sentence]:
+def read_trees(path: str, multiple_roots: bool) -> list[Sentence]:
+    """The sentences of a file, which must have some, and a tree for each."""
     sentences = list(read(path))
     if not sentences:
         raise ArclabError(f"{path}: it has no sentences")

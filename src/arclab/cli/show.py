@@ -7,10 +7,10 @@ from pathlib import Path
 from arclab._support.atomic import replacing
 from arclab.data import Sentence, read
 from arclab.errors import ArclabError
-from arclab.evaluation.drawing import draw
 
 
 def add_arguments(parser: ArgumentParser) -> None:
+    """Declare the command's arguments."""
     parser.add_argument("file", metavar="FILE", help="CoNLL-U, gold if systems follow; - for stdin")
     parser.add_argument(
         "systems", metavar="SYSTEM", nargs="*", default=[], help="parses of the same sentences"
@@ -24,6 +24,9 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def main(args: Namespace) -> None:
+    """Write the drawing."""
+    from arclab.evaluation.drawing import draw
+
     inputs = [args.file, *args.systems]
     if inputs.count("-") > 1:
         raise ArclabError("only one of the files can be standard input")

@@ -137,16 +137,20 @@ class Gold:
         alignment = Alignment.identity(len(heads))
         return self._mark(columns, _positions(heads, self.lengths), alignment, self.counted)
 
-    def errors(self, prediction: Prediction, metric: str) -> Float[np.ndarray, " sentences"]:
-        """The errors in each gold sentence, which add up to gold's words times (1 - score).
+    def word_errors(self, prediction: Prediction, metric: str) -> Float[np.ndarray, " words"]:
+        """The errors at each gold word, which add up to gold's words times (1 - score).
 
-        On gold's words these are the wrong words. In general, since 1 - F1 is
+        On gold's words each wrong word is one. In general, since 1 - F1 is
         (missed + spurious) / (gold + predicted), a missed or a spurious word is about half of one.
         """
         unpaired = self.counted & (prediction.relations == UNPAIRED)
         extra = np.bincount(prediction.extra_words, minlength=len(unpaired))
-        halves = np.add.reduceat(2 * prediction.wrong[metric] - unpaired + extra, self.starts)
+        halves = 2 * prediction.wrong[metric] - unpaired + extra
         return halves * (self.words / (2 * self.words - unpaired.sum() + extra.sum()))
+
+    def errors(self, prediction: Prediction, metric: str) -> Float[np.ndarray, " sentences"]:
+        """The sum of `word_errors` in each gold sentence."""
+        return np.add.reduceat(self.word_errors(prediction, metric), self.starts)
 
     @cached_property
     def _multiword_tokens(self) -> list[str]:
@@ -258,11 +262,6 @@ def score(
         _ = sentence.heads
     scores = official_scores(gold, predicted, punctuation)
     return Scores(scores["uas"], scores["las"], scores["exact"])
-
-
-def tag_accuracy(gold: Sequence[Sentence], predicted: Sequence[Sentence]) -> float:
-    """The percentage of words with the right UPOS."""
-    return official_scores(gold, predicted)["upos"]
 
 
 def _columns(sentences: Sequence[Sentence]) -> dict[str, list[str]]:

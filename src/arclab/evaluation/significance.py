@@ -1,125 +1,225 @@
 """How many of a baseline's errors a system removes, and whether that could be chance.
 
-Chance enters twice: in the seeds that were tried and in the sentences that were scored.
-docs/reports.md derives the method, which is the bootstrap form of Clark's (1973) quasi-F test.
+Chance enters twice: in the seeds that were tried and in the sentences that were scored. Each
+comparison gets a quasi-t statistic (Clark 1973), and a family of them gets simultaneous intervals
+from the simulated distribution of the largest (Dunnett 1955). docs/statistics.md has the details.
 """
 
-from collections.abc import Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import lru_cache
+from typing import NamedTuple
 
 import numpy as np
-from jaxtyping import Float, Int
-from scipy.special import stdtr, stdtrit  # Student's t; scipy.stats is far slower to import
+from jaxtyping import Float
+from scipy.special import ndtri, stdtr, stdtrit  # scipy.stats is far slower to import
 
-RESAMPLES = 2000
-CONFIDENCE = 0.95
+DRAWS = 9999
+ALPHA = 0.05
+# Degrees of freedom estimated from three seeds are noisy, so comparisons are ranked as if they had
+# more. This only moves power between comparisons: the simulation sets the error rate.
+_LENIENCE = 1.5
+# The simulation takes estimated variances for true ones, which understates p when they are too low.
+_CAUTION = 4 / 3
+_TINY = 1e-30  # in place of a variance of zero
 
-ErrorsBySeed = Mapping[int, Int[np.ndarray, " sentences"]]
+ErrorsBySeed = Mapping[int, Float[np.ndarray, " sentences"]]
 
 
 @dataclass(frozen=True)
 class Reduction:
-    """A relative error reduction in percent, with its sampling variance."""
+    """A relative error reduction in percent. The interval and p allow for its whole family."""
 
     value: float
-    variance: float
-    degrees_of_freedom: float
+    interval: tuple[float, float]
+    p_value: float
+    p_alone: float  # by Student's t, as if it were the only comparison
+    seeds_could_settle: bool  # whether it would be significant if sentences were the only noise
 
     @property
-    def interval(self) -> tuple[float, float]:
-        margin = stdtrit(self.degrees_of_freedom, (1 + CONFIDENCE) / 2) * np.sqrt(self.variance)
-        return float(self.value - margin), float(min(self.value + margin, 100))
-
-    @property
-    def p_value(self) -> float:
-        """Two-sided, for the hypothesis that the reduction is zero."""
-        if self.variance == 0:
-            return float(self.value == 0)
-        t = abs(self.value) / np.sqrt(self.variance)
-        return float(2 * stdtr(self.degrees_of_freedom, -t))
+    def is_significant(self) -> bool:
+        """Whether p is under ALPHA, which is when the interval excludes zero."""
+        return self.p_value < ALPHA
 
 
-def error_reduction(baseline: ErrorsBySeed, system: ErrorsBySeed) -> Reduction | None:
-    """Compare error counts on the same sentences. None if the baseline makes no error."""
-    before, after = _totals(baseline), _totals(system)
-    if not before[0].any():
-        return None
-    ratios = after.mean(axis=1) / before.mean(axis=1)
+class Errors:
+    """The errors of several systems on the same sentences, and the variance due to their seeds.
 
-    # How far each run pulls the ratio (the delta method), in the data and in every resample.
-    pulls = [-ratios[0] * before / before[0].mean(), after / before[0].mean()]
-    if baseline.keys() == system.keys():
-        pulls = [pulls[0] + pulls[1]]  # the same seeds on both sides: pair them
-    pulls = [pull for pull in pulls if pull.shape[1] > 1]
-
-    seed_variance = sum(_variance_of_mean(pull[0]) for pull in pulls)
-    # Seeds differ partly by erring on different sentences. Resampling sentences measures that
-    # noise a second time, so it is taken out of their share.
-    noise = [_variance_of_mean(pull[1:] - pull[0]).mean() for pull in pulls]
-    sentence_variance = max(ratios[1:].var() - sum(noise), 0)
-
-    # A few seeds can agree by luck, but their true variance is never below that noise.
-    shares = [
-        (max(float(_variance_of_mean(pull[0])), floor), pull.shape[1] - 1)
-        for pull, floor in zip(pulls, noise, strict=True)
-    ]
-    # If d sentences differ, they can at best be d coin tosses that all fell the same way.
-    differing = np.count_nonzero(
-        np.subtract(*(np.mean([*e.values()], 0) for e in (baseline, system)))
-    )
-    least_variance = (1 - ratios[0]) ** 2 / max(differing, 1)
-    return Reduction(
-        float(100 * (1 - ratios[0])),
-        float(100**2 * max(seed_variance + sentence_variance, least_variance)),
-        _degrees_of_freedom([*shares, (sentence_variance, max(_sentences(baseline) - 1, 1))]),
-    )
-
-
-def mean_reduction(reductions: Sequence[Reduction]) -> Reduction:
-    """The mean of independent reductions, such as one on each treebank."""
-    return Reduction(
-        sum(each.value for each in reductions) / len(reductions),
-        sum(each.variance for each in reductions) / len(reductions) ** 2,
-        _degrees_of_freedom([(each.variance, each.degrees_of_freedom) for each in reductions]),
-    )
-
-
-def holm(p_values: Sequence[float]) -> list[float]:
-    """P-values corrected for how many there are (Holm 1979)."""
-    order = np.argsort(p_values)
-    scaled = np.take(p_values, order) * np.arange(len(order), 0, -1)
-    corrected = np.empty(len(order))
-    corrected[order] = np.maximum.accumulate(scaled).clip(max=1)
-    return corrected.tolist()
-
-
-def _sentences(errors: ErrorsBySeed) -> int:
-    return len(next(iter(errors.values())))
-
-
-def _totals(errors: ErrorsBySeed) -> Float[np.ndarray, "1+resamples seeds"]:
-    """Each run's number of errors: first as observed, then in every resample."""
-    by_seed = np.array([errors[seed] for seed in sorted(errors)], float)
-    return _sentence_weights(_sentences(errors)) @ by_seed.T
-
-
-@lru_cache(maxsize=1)
-def _sentence_weights(sentences: int) -> Float[np.ndarray, "1+resamples sentences"]:
-    """Rubin's (1981) bootstrap: no weight is zero, so no resample is left without errors.
-
-    All runs get the same weights, which pairs them by sentence.
+    Args:
+        errors: For each system and each of its seeds, the errors in each sentence.
     """
-    resamples = np.random.default_rng(0).dirichlet(np.ones(sentences), RESAMPLES) * sentences
-    return np.vstack([np.ones(sentences), resamples])
+
+    def __init__(self, errors: Mapping[Hashable, ErrorsBySeed]) -> None:
+        self.index = {system: number for number, system in enumerate(errors)}
+        runs = [np.array([each[seed] for seed in sorted(each)], float) for each in errors.values()]
+        self.means = np.array([each.mean(axis=0) for each in runs])
+        self.totals = self.means.sum(axis=1)
+        self.seeds = np.array(list(map(len, runs)))
+        # Variances of each system's mean total, relative to it. `spread` is what its seeds show.
+        # The part called `scatter` comes from erring on different sentences, and is known well.
+        # The rest is `luck`, which a run would have on any sentences.
+        self.spread, self.scatter = np.zeros((2, len(runs)))
+        self.degrees = np.ones(len(runs))  # of freedom, of `spread`
+        with_seeds = defaultdict(list)
+        for number, each in enumerate(errors.values()):
+            if len(each) > 1:
+                with_seeds[frozenset(each)].append(number)
+        for seeds, group in with_seeds.items():
+            residuals = np.array([(runs[n] - self.means[n]) / (self.totals[n] or 1) for n in group])
+            totals, degrees = residuals.sum(axis=2), np.full(len(group), len(seeds) - 1.0)
+            if len(group) > 1:  # pair the seeds: luck that one brings to every system cancels
+                shares = (self.totals[group] + 1) / (self.totals[group] + 1).sum()
+                residuals -= np.tensordot(shares, residuals, 1)
+                # By the median, one unsteady system's luck is not taken for everyone's.
+                totals -= np.median(totals, axis=0) if len(group) > 2 else shares @ totals
+                degrees *= 1 - shares
+            self.degrees[group] = degrees
+            self.spread[group] = (totals**2).sum(axis=1) / (degrees * len(seeds))
+            scatter = residuals.var(axis=2).sum(axis=1) * residuals.shape[2]
+            self.scatter[group] = scatter / (degrees * len(seeds))
 
 
-def _variance_of_mean(values: Float[np.ndarray, "*batch seeds"]) -> Float[np.ndarray, "*batch"]:
-    """What resampling the seeds converges to, times n / (n - 1) to remove its bias."""
-    return values.var(axis=-1, ddof=1) / values.shape[-1]
+class Term(NamedTuple):
+    """`weight * (1 - errors after / errors before)`, each a mean over the systems named."""
+
+    errors: Errors
+    before: Sequence[Hashable]
+    after: Sequence[Hashable]
+    weight: float = 1.0
 
 
-def _degrees_of_freedom(shares: Sequence[tuple[float, float]]) -> float:
-    """Satterthwaite's, for a sum of variances that each come with their own."""
-    spread = sum(variance**2 / degrees for variance, degrees in shares)
-    return float(sum(variance for variance, _ in shares) ** 2 / spread) if spread else np.inf
+def error_reductions(
+    family: Sequence[Sequence[Term]], sets_per_model: int = 1
+) -> list[Reduction | None]:
+    """Estimate a family of comparisons, with a chance of ALPHA that any interval is wrong.
+
+    Args:
+        family: Each comparison, as a sum of terms. Different `Errors` have different sentences.
+        sets_per_model: On how many of those sets one trained model was scored, and so had its luck.
+
+    Returns:
+        Each comparison's reduction, or None where there were no errors to remove.
+
+    >>> errors = Errors({"old": {1: np.full(50, 4)}, "new": {1: np.full(50, 3)}})
+    >>> [reduction] = error_reductions([[Term(errors, ["old"], ["new"])]])
+    >>> reduction.value, reduction.is_significant
+    (25.0, True)
+    """
+    possible = [all(_mean_total(t.errors, t.before) for t in terms) for terms in family]
+    chosen = [terms for terms, is_possible in zip(family, possible, strict=True) if is_possible]
+    found = iter(_Family(chosen, sets_per_model).reductions() if chosen else [])
+    return [next(found) if is_possible else None for is_possible in possible]
+
+
+class _Family:
+    """Comparisons, made linear in the errors of the systems by the delta method."""
+
+    def __init__(self, family: Sequence[Sequence[Term]], sets_per_model: int) -> None:
+        sets = list(dict.fromkeys(term.errors for terms in family for term in terms))
+        self.values, differing = np.zeros((2, len(family)))
+        slopes = {each: np.zeros((len(family), len(each.totals))) for each in sets}
+        for number, terms in enumerate(family):
+            for errors, *sides, weight in terms:
+                before, after = ([errors.index[system] for system in side] for side in sides)
+                old, new = (_mean_total(errors, side) for side in sides)
+                self.values[number] += 100 * weight * (1 - new / old)
+                slopes[errors][number, before] += 100 * weight * new / old**2 / len(before)
+                slopes[errors][number, after] -= 100 * weight / old / len(after)
+                change = errors.means[before].mean(axis=0) - errors.means[after].mean(axis=0)
+                differing[number] += np.count_nonzero(change)
+        self.differ = differing > 0
+        # If d sentences differ, they can at best be d coin tosses that all fell the same way.
+        self.least_variance = self.values**2 / differing.clip(1)
+
+        pulls = np.hstack([slopes[each] @ each.means for each in sets])  # of each sentence
+        self.covariance = pulls @ pulls.T
+        self.sentence_degrees = max(pulls.shape[1] - len(sets), 1)
+
+        seeded = np.hstack([slopes[each].any(axis=0) & (each.seeds > 1) for each in sets])
+        self.weights = np.hstack([slopes[each] * each.totals for each in sets])[:, seeded]
+        self.scatter = np.hstack([each.scatter for each in sets])[seeded]
+        spread = np.hstack([each.spread for each in sets])[seeded]
+        # Luck that repeats on several sets does not average out over them.
+        self.spread = spread + (sets_per_model - 1) * (spread - self.scatter).clip(0)
+        self.degrees = np.hstack([each.degrees for each in sets])[seeded] / sets_per_model
+
+    def reductions(self) -> list[Reduction]:
+        """The estimates, with their simultaneous intervals and p-values."""
+        squares = self.weights**2
+        sentences = (np.diag(self.covariance) - squares @ self.scatter).clip(_TINY)
+        error = np.sqrt(np.maximum(sentences + squares @ self.spread, self.least_variance))
+        seeds = np.maximum(self.spread, self.scatter)
+        degrees = self._degrees(sentences + squares @ seeds, sentences, seeds)
+        p_values = alone = 2 * stdtr(degrees, -abs(self.values) / error)
+        margins, critical = stdtrit(degrees, 1 - ALPHA / 2) * error, ndtri(1 - ALPHA / 2)
+
+        if len(self.values) > 1:  # no comparison is more certain in a family than it is alone
+            variance, degrees = self._variance(self.spread)
+            variance = np.maximum(variance, self.least_variance)
+            largest = np.sort(self._largest_by_chance())
+            chances = (_CAUTION * np.arange(DRAWS + 1, 0, -1) / (DRAWS + 1)).clip(max=1)
+            ranks = np.searchsorted(largest, _normalised(self.values, variance, degrees))
+            p_values = np.maximum(alone, chances[ranks])
+            critical = largest[np.count_nonzero(chances >= ALPHA) - 1]
+            margins = np.maximum(margins, np.sqrt(variance) * _as_t(critical, degrees))
+
+        error = np.sqrt(np.maximum(sentences, self.least_variance))  # with endless seeds
+        could_settle = abs(self.values) > critical * error
+        columns = (self.values, margins * self.differ, p_values, alone, could_settle)
+        return [
+            Reduction(value, (value - margin, min(value + margin, max(value, 100))), *rest)
+            for value, margin, *rest in zip(*(each.tolist() for each in columns), strict=True)
+        ]
+
+    def _variance(
+        self, spread: Float[np.ndarray, "*draws systems"]
+    ) -> tuple[Float[np.ndarray, "*draws family"], Float[np.ndarray, "*draws family"]]:
+        """Each comparison's variance, and its degrees of freedom."""
+        sentences = np.diag(self.covariance) + _TINY  # this holds the scatter already
+        luck = (spread - self.scatter).clip(0)
+        if self.scatter.size:
+            # A few seeds can agree by chance, so no system counts as steadier than the typical
+            # one. The median of a variance estimated from three seeds is ln 2 times the truth.
+            typical = np.median(spread / np.log(2) - self.scatter, axis=-1, keepdims=True)
+            luck = np.maximum(luck, typical)
+        variance = sentences + luck @ self.weights.T**2
+        return variance, self._degrees(variance, sentences, np.maximum(spread, self.scatter))
+
+    def _degrees(
+        self, variance: np.ndarray, sentences: np.ndarray, seeds: np.ndarray
+    ) -> np.ndarray:
+        """Satterthwaite's degrees of freedom, for a variance with these estimated parts."""
+        parts = sentences**2 / self.sentence_degrees + seeds**2 / self.degrees @ self.weights.T**4
+        return (variance**2 / parts).clip(1)
+
+    def _largest_by_chance(self) -> Float[np.ndarray, " draws"]:
+        """The family's largest statistic, in studies like this one of systems that are equal."""
+        random = np.random.default_rng(0)
+        variances, directions = np.linalg.eigh(self.covariance)
+        root = directions * np.sqrt(variances.clip(0)) @ directions.T
+        luck = (self.spread - self.scatter).clip(0)
+        values = random.standard_normal((DRAWS, len(root))) @ root
+        values += random.standard_normal((DRAWS, len(luck))) * np.sqrt(luck) @ self.weights.T
+        # With few sentences, their variance is an estimate too.
+        values /= np.sqrt(
+            random.chisquare(self.sentence_degrees, (DRAWS, 1)) / self.sentence_degrees
+        )
+        spread = (luck + self.scatter) * random.chisquare(self.degrees, (DRAWS, len(luck)))
+        variance, degrees = self._variance(spread / self.degrees)
+        return _normalised(values * self.differ, variance, degrees).max(axis=1)
+
+
+def _normalised(values: np.ndarray, variance: np.ndarray, degrees: np.ndarray) -> np.ndarray:
+    """|t| on about the scale of a normal deviate, so that a family's members can be compared."""
+    degrees = _LENIENCE * degrees
+    return np.sqrt((degrees - 0.5) * np.log1p(values**2 / variance / degrees))
+
+
+def _as_t(normalised: float, degrees: np.ndarray) -> np.ndarray:
+    """The inverse of `_normalised`."""
+    degrees = _LENIENCE * degrees
+    return np.sqrt(degrees * np.expm1(normalised**2 / (degrees - 0.5)))
+
+
+def _mean_total(errors: Errors, systems: Sequence[Hashable]) -> float:
+    return float(np.mean([errors.totals[errors.index[system]] for system in systems]))

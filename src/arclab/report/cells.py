@@ -1,98 +1,209 @@
-"""The words and figures of a report's table as plain text, for every format to lay out."""
+"""A report's tables as plain text, for every format to lay out."""
 
-from arclab.evaluation.significance import CONFIDENCE
-from arclab.report.ablation import LeftOut, Report
-from arclab.report.rows import METRICS, Row, Spread
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import NamedTuple
+
+from arclab.errors import ArclabError
+from arclab.evaluation import SCORE_NAMES
+from arclab.report.ablation import Report
+from arclab.report.rows import CROSSING, METRICS, Row, Spread
+from arclab.tracking.records import OUTSIDE
 
 SINGLE_SEED = "†"
-REDUCTION_HEADINGS = ["UAS errors removed (%)", "p", "LAS errors removed (%)", "p"]
-COST_HEADINGS = ["Train (s)", "Words/s"]
+_MOST_KEY_COLUMNS = 6  # with more, one column names what each row changes
 
 
-def headings(report: Report) -> list[str]:
-    compared = report.has_comparisons
-    return ["Setting", *score_headings(report), *REDUCTION_HEADINGS * compared, *COST_HEADINGS]
+class Cell(NamedTuple):
+    """The text of a figure, and its deviation or interval."""
+
+    text: str
+    detail: str = ""
+    is_best: bool = False
+
+    def __str__(self) -> str:
+        return f"{self.text} {self.detail}".strip()
 
 
-def cells(report: Report, row: Row) -> list[str]:
-    """A row's text under `headings(report)`."""
-    compared = report.has_comparisons
-    return [row.name, *score_cells(report, row), *reduction_cells(row) * compared, *cost_cells(row)]
+class Column(NamedTuple):
+    """A heading, how to write a row's cell, and the number by which the best row is found."""
+
+    heading: str
+    cell: Callable[[Row], Cell]
+    merit: Callable[[Row], float | None] = lambda row: None
 
 
-def score_headings(report: Report) -> list[str]:
-    return ["Seeds", "UAS", "LAS", "Exact", *["Non-proj. recall"] * _has_crossing_arcs(report)]
+class Table(NamedTuple):
+    """Rows of cells. The first `keys` columns say what each row is."""
+
+    title: str
+    keys: int
+    groups: list[tuple[str, int]]  # treebanks side by side, each with its number of columns
+    headings: list[str]
+    body: list[list[Cell]]
 
 
-def score_cells(report: Report, row: Row) -> list[str]:
-    spreads = [*row.scores.values(), *[row.crossing_recall] * _has_crossing_arcs(report)]
-    return [f"{row.seeds}{SINGLE_SEED * (row.seeds == 1)}", *map(_spread, spreads)]
+def spread(score: Spread) -> str:
+    """A mean, and its deviation if it has one."""
+    return str(_spread(score))
 
 
-def reduction_cells(row: Row) -> list[str]:
-    texts = []
-    for metric in METRICS:
-        if reduction := row.reductions.get(metric):
-            (low, high), p = reduction.interval, row.p_values[metric]
-            flag = SINGLE_SEED * row.single_seed
-            texts.append(f"{reduction.value:+z.1f} [{low:z.1f}, {high:z.1f}]{flag}")
-            texts.append("<0.001" if p < 0.001 else f"{p:.3f}")
-        else:
-            texts += ["baseline" if row.is_baseline else "n/a", ""]
-    return texts
+def interval(low: float, high: float) -> str:
+    """An interval, with digits enough to show on which side of zero each end is."""
+    ends = (f"{end:z.1f}" if abs(end) >= 0.05 or not end else f"{end:.1g}" for end in (low, high))
+    return f"[{', '.join(ends)}]"
 
 
-def cost_cells(row: Row) -> list[str]:
-    styles = {"train_seconds": ",.1f", "parse_words_per_second": ",.0f"}
-    return [
-        format(row.costs[cost], style) if cost in row.costs else "n/a"
-        for cost, style in styles.items()
-    ]
+def needs(row: Row, metric: str) -> str:
+    """What could settle a row's comparison, if it is unresolved."""
+    reduction = row.reductions.get(metric)
+    if not reduction or reduction.is_significant or reduction.interval == (0, 0):
+        return ""
+    return "seeds" if reduction.seeds_could_settle else "sentences"
 
 
-def notes(report: Report) -> list[str]:
-    """What a reader needs to know to read the table, a sentence or two each."""
-    sizes = "; ".join(
-        f"{each.name}, {len(each.gold.sentences):,} sentences" for each in report.treebanks
+def _spread(score: Spread) -> Cell:
+    return Cell(f"{score.mean:.2f}", "" if score.deviation is None else f"± {score.deviation:.2f}")
+
+
+def _score(key: str, heading: str) -> Column:
+    return Column(
+        heading,
+        lambda row: _spread(row.scores[key]) if key in row.scores else Cell("n/a"),
+        lambda row: round(row.scores[key].mean, 2) if key in row.scores else None,
     )
-    punctuation = "included" if report.punctuation else "left out"
-    lines = [
-        f"Scored on {report.split} ({sizes}), punctuation {punctuation}. Scores are percentages: "
-        "mean ± standard deviation over seeds. Exact: sentences with all heads and labels right. "
-        "Time and speed are medians."
+
+
+def _reduction(metric: str, row: Row) -> Cell:
+    if found := row.reductions.get(metric):
+        return Cell(
+            f"{found.value:+z.1f}", interval(*found.interval) + SINGLE_SEED * row.single_seed
+        )
+    return Cell("baseline" if row.is_baseline else "n/a")
+
+
+def _p_value(metric: str, row: Row) -> Cell:
+    if (p := row.p_values.get(metric)) is None:
+        return Cell("")
+    return Cell("<0.001" if p < 0.001 else f"{min(p, 0.049) if p < 0.05 else p:.3f}")
+
+
+def _cost(key: str, style: str, row: Row) -> Cell:
+    return Cell(format(row.costs[key], style) if key in row.costs else "n/a")
+
+
+COLUMNS = {
+    "seeds": Column("Seeds", lambda row: Cell(str(row.seeds))),
+    **{key: _score(key, name) for key, name in SCORE_NAMES.items()},
+    "nonprojective": _score(CROSSING, "Non-proj. recall"),
+    **{
+        f"{m}_removed": Column(f"{m.upper()} errors removed (%)", partial(_reduction, m))
+        for m in METRICS
+    },
+    **{f"{m}_p": Column("p", partial(_p_value, m)) for m in METRICS},
+    "needs": Column("Needs", lambda row: Cell(needs(row, "las"))),
+    "time": Column("Train (s)", partial(_cost, "train_seconds", ",.1f")),
+    "speed": Column("Words/s", partial(_cost, "parse_words_per_second", ",.0f")),
+}
+COMPARISONS = ("uas_removed", "uas_p", "las_removed", "las_p", "needs")
+
+
+def predicts_more_than_trees(report: Report) -> bool:
+    """Whether some system made its own tokens, sentences or tags."""
+    return any(
+        run.record.params.get(group, "gold") != "gold" or 0 < run.prediction.scores[score] < 100
+        for row in report.rows
+        for run in row.runs.values()
+        for group, score in [("tokens", "words"), ("tokens", "sentences"), ("tags", "upos")]
+    )
+
+
+def default_columns(report: Report, brief: bool = False) -> list[str]:
+    """The columns that have something to say or, if `brief`, those that a paper would show."""
+    rows, scores = report.rows, ["uas", "las"]
+    if predicts_more_than_trees(report):
+        scores = ["words", "sentences", "upos", "ufeats", "lemmas", *scores, "mlas", "blex"]
+    if brief:
+        return scores + ["las_removed"] * report.has_comparisons
+    return [
+        "seeds",
+        *scores,
+        "exact",
+        *["nonprojective"] * any(CROSSING in row.scores for row in rows),
+        *COMPARISONS[:-1] * report.has_comparisons,
+        *["needs"] * any(needs(row, "las") for row in rows),
+        *["time", "speed"] * any(row.costs for row in rows),
     ]
-    if _has_crossing_arcs(report):
-        arcs = "; ".join(f"{each.name}, {each.gold.crossing.sum():,}" for each in report.treebanks)
-        lines.append(f"Non-proj. recall: the share found of gold's non-projective arcs ({arcs}).")
-    if comparisons := max(sum(m in row.reductions for row in report.rows) for m in METRICS):
-        correction = f", and only p is Holm-corrected for the {comparisons} comparisons" * (
-            comparisons > 1
+
+
+def tables(report: Report, paper: bool = False, columns: Sequence[str] = ()) -> list[Table]:
+    """A table for each section, or one with the sections side by side.
+
+    Args:
+        report: The report, whose style chooses the columns and the layout.
+        paper: Whether the defaults are those for a paper: few columns, side by side.
+        columns: Keys of COLUMNS, in place of the style's.
+    """
+    style, sections = report.style, report.sections
+    columns = columns or style.columns
+    if unknown := [key for key in columns if key not in COLUMNS]:
+        raise ArclabError(f"there is no column {unknown[0]!r}; there are: {', '.join(COLUMNS)}")
+    if len(sections) == 1 or not (paper if style.beside is None else style.beside):
+        columns = columns or default_columns(report, paper)
+        return [_table(report, name, [("", rows, columns)]) for name, rows in sections]
+    blocks = [(name, rows, list(columns or METRICS)) for name, rows in sections]
+    if not columns and any(row.reductions for row in report.means):
+        blocks[-1][2].append("las_removed")
+    return [_table(report, "", blocks)]
+
+
+def label(report: Report, name: str, short: bool = False) -> str:
+    """A row's name with the style's display names. If `short`, keys show only before numbers."""
+    style, levels = report.style, report.levels[name]
+    first = next(iter(report.levels.values()))
+    if len(levels) > 3:  # as in the row's own name, only what it changes
+        levels = {key: value for key, value in levels.items() if first.get(key) != value}
+    parts = []
+    for key, value in levels.items():
+        shown = style.name(value, key)
+        speaks = shown != value or (
+            short and value[:1].isalpha() and value not in ("true", "false", "null", "none")
         )
-        lines.append(
-            f"Errors removed: relative to the baseline, with a {CONFIDENCE:.0%} paired bootstrap "
-            f"interval over seeds and sentences. p is two-sided{correction}."
-        )
-    if any(row.single_seed for row in report.rows):
-        consequence = ", so the interval and p may be too small" * (comparisons > 0)
-        lines.append(f"{SINGLE_SEED} A single seed: seed noise is not measured{consequence}.")
-    if report.means:
-        lines.append("Mean: over treebanks, with equal weights, for settings that ran on all.")
-    return lines + report.warnings
+        heading = style.names.get(key, key.rpartition(".")[2] if short else key)
+        parts.append(shown if key == OUTSIDE or speaks else f"{heading}={shown}")
+    return style.names.get(name) or (", " if short else " ").join(parts) or name
 
 
-def describe(left_out: LeftOut) -> str:
-    """One line on a run that failed or could not be used."""
-    record, reason = left_out
-    overrides = " ".join(record.overrides)
-    return f"{overrides or record.name} (run {record.id}): {' '.join(reason.split())}"
+def _table(
+    report: Report, title: str, blocks: Sequence[tuple[str, list[Row], Sequence[str]]]
+) -> Table:
+    style, keys = report.style, report.keys
+    present = {row.name for _, rows, _ in blocks for row in rows}
+    names = [name for name in report.levels if name in present]
+    if 0 < len(keys) <= _MOST_KEY_COLUMNS:
+        headings = [style.name("system" if key == OUTSIDE else key) for key in keys]
+        body = [[Cell(_level(report, name, key)) for key in keys] for name in names]
+    else:
+        headings, body = ["Setting"], [[Cell(label(report, name))] for name in names]
+    count = len(headings)
+    for _, rows, columns in blocks:
+        by_name = {row.name: row for row in rows}
+        for heading, cell, merit in (COLUMNS[key] for key in columns):
+            headings.append(style.name(heading))
+            merits = {merit(row) for row in rows} - {None}
+            best = max(merits) if len(merits) > 1 else False  # type: ignore[type-var]
+            for name, line in zip(names, body, strict=True):
+                row = by_name.get(name)
+                is_best = bool(row and best and merit(row) == best)
+                line.append(cell(row)._replace(is_best=is_best) if row else Cell("n/a"))
+    groups = [(name, len(columns)) for name, _, columns in blocks if name]
+    return Table(title, count, groups, headings, body)
 
 
-def _has_crossing_arcs(report: Report) -> bool:
-    return any(each.gold.crossing.any() for each in report.treebanks)
-
-
-def _spread(spread: Spread | None) -> str:
-    if spread is None:
-        return "n/a"
-    deviation = "" if spread.deviation is None else f" ± {spread.deviation:.2f}"
-    return f"{spread.mean:.2f}{deviation}"
+def _level(report: Report, name: str, key: str) -> str:
+    levels = report.levels[name]
+    if key in levels:
+        return report.style.name(levels[key], key)
+    if key == OUTSIDE:
+        return report.style.name("arclab")
+    return "does not apply" if key in report.records[name][0].identity.inapplicable else "–"

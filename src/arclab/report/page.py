@@ -4,9 +4,10 @@ from base64 import b64encode
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from arclab.report import cells
+from arclab.evaluation import SCORE_NAMES
+from arclab.report import cells, prose
 from arclab.report.ablation import Report
-from arclab.report.examples import helped_and_hurt
+from arclab.report.examples import SHORT, helped_and_hurt
 from arclab.report.plots import Plot
 from arclab.report.settings import differing_keys
 
@@ -22,13 +23,21 @@ def html(report: Report, plots: list[Plot]) -> str:
     )
     return environment.get_template("page.html").render(
         report=report,
-        cells=cells,
+        findings=prose.findings(report),
+        tables=cells.tables(report),
+        official=cells.tables(report, columns=list(SCORE_NAMES)),
+        notes=prose.notes(report),
         plots=[(plot.heading, b64encode(plot.image).decode()) for plot in plots],
+        short=SHORT,
         changes=[
-            (name, row.name, helped_and_hurt(gold, rows[0], row))
-            for name, gold, rows in report.treebanks
-            for row in rows[1:]
-            if rows[0].is_baseline and row.name in report.featured
+            (
+                section.name,
+                cells.label(report, row.name),
+                helped_and_hurt(section.gold, row.reference, row),
+            )
+            for section in report.treebanks
+            for row in section.rows
+            if row.reference and row.name in report.featured
         ],
         differing=differing_keys(list(report.settings.values())),
     )

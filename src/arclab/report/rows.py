@@ -1,4 +1,4 @@
-"""The rows of a report: one for each setting on each treebank, with its seeds pooled."""
+"""The rows of a report: one for each setting on each dev or test set, with its seeds pooled."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
@@ -6,24 +6,31 @@ from statistics import fmean, median
 from typing import NamedTuple
 
 import numpy as np
-from jaxtyping import Int
 
-from arclab.evaluation import Scores
-from arclab.evaluation.analysis import Gold, Prediction
-from arclab.evaluation.significance import Reduction, error_reduction, holm, mean_reduction
+from arclab.evaluation.analysis import Analysis
+from arclab.evaluation.scores import Prediction
+from arclab.evaluation.significance import Reduction
 from arclab.tracking.records import Record
 
 METRICS = ("uas", "las")
 COSTS = ("train_seconds", "parse_words_per_second")
+CROSSING = "nonprojective_recall"
 
 
 class MarkedRun(NamedTuple):
-    record: Record
+    """One seed's predictions. In a cross-validation they come from a run for each fold."""
+
+    records: list[Record]
     prediction: Prediction
+
+    @property
+    def record(self) -> Record:
+        """The run, or that of the first fold."""
+        return self.records[0]
 
 
 class Spread(NamedTuple):
-    """Over seeds. One seed has no deviation."""
+    """A mean and standard deviation over seeds. One seed has no deviation."""
 
     mean: float
     deviation: float | None
@@ -31,70 +38,51 @@ class Spread(NamedTuple):
 
 @dataclass
 class Row:
+    """One setting's scores and costs, and its comparison with another setting."""
+
     name: str
-    is_baseline: bool
     seeds: int
-    scores: dict[str, Spread]  # "uas", "las" and "exact"
+    scores: dict[str, Spread]  # the official ones, and CROSSING if gold has such arcs
     costs: dict[str, float]  # those COSTS that every run logged
     runs: dict[int, MarkedRun] = field(default_factory=dict)  # by seed; a row of means has none
+    is_baseline: bool = False
+    reference: "Row | None" = None  # what it is compared with: the baseline, or the step before
     reductions: dict[str, Reduction] = field(default_factory=dict)  # by metric
-    p_values: dict[str, float] = field(default_factory=dict)  # corrected, by metric
-    single_seed: bool = False  # on either side of its comparison
-    crossing_recall: Spread | None = None  # if gold has non-projective arcs
+
+    @classmethod
+    def of_runs(cls, name: str, runs: dict[int, MarkedRun], analysis: Analysis) -> "Row":
+        """The row of one setting's seeds."""
+        runs = dict(sorted(runs.items()))
+        predictions = [run.prediction for run in runs.values()]
+        scores = {key: [each.scores[key] for each in predictions] for key in predictions[0].scores}
+        if analysis.crossing.any():
+            scores[CROSSING] = list(map(analysis.crossing_recall, predictions))
+        # The median, since the first job that needs some code also pays for compiling it.
+        costs = _costs([each.metrics for run in runs.values() for each in run.records], median)
+        return cls(name, len(runs), {key: _spread(v) for key, v in scores.items()}, costs, runs)
+
+    @classmethod
+    def mean(cls, rows: Sequence["Row"]) -> "Row":
+        """One setting's mean over dev or test sets, each with the same weight."""
+        keys = [key for key in rows[0].scores if all(key in row.scores for row in rows)]
+        scores = {key: _mean_spread(rows, key) for key in keys}
+        costs = _costs([row.costs for row in rows], fmean)
+        return cls(rows[0].name, min(row.seeds for row in rows), scores, costs)
 
     @property
     def predictions(self) -> list[Prediction]:
+        """Those of each seed."""
         return [run.prediction for run in self.runs.values()]
 
-    def errors(self, gold: Gold, metric: str) -> dict[int, Int[np.ndarray, " sentences"]]:
-        """The number of wrong words in each sentence, by seed."""
-        return {seed: gold.errors(run.prediction, metric) for seed, run in self.runs.items()}
+    @property
+    def p_values(self) -> dict[str, float]:
+        """The p-value of each reduction, adjusted for its family."""
+        return {metric: each.p_value for metric, each in self.reductions.items()}
 
-
-def pooled_row(name: str, is_baseline: bool, runs: dict[int, MarkedRun], gold: Gold) -> Row:
-    scores = np.array([gold.scores(run.prediction) for run in runs.values()])
-    spreads = dict(zip(Scores._fields, map(_spread, scores.T), strict=True))
-    # The median, since the first job that needs some code also pays for compiling it.
-    costs = _costs([run.record.metrics for run in runs.values()], median)
-    row = Row(name, is_baseline, len(runs), spreads, costs, runs, single_seed=len(runs) == 1)
-    if gold.crossing.any():
-        row.crossing_recall = _spread(np.array(list(map(gold.crossing_recall, row.predictions))))
-    return row
-
-
-def compare_with_baseline(row: Row, baseline: Row, gold: Gold) -> None:
-    row.single_seed |= baseline.single_seed
-    for metric in METRICS:
-        if reduction := error_reduction(baseline.errors(gold, metric), row.errors(gold, metric)):
-            row.reductions[metric] = reduction
-
-
-def mean_row(rows: Sequence[Row]) -> Row:
-    """One setting's mean over treebanks, each with the same weight."""
-    recalls = [row.crossing_recall for row in rows if row.crossing_recall]
-    return Row(
-        rows[0].name,
-        rows[0].is_baseline,
-        min(row.seeds for row in rows),
-        {metric: _mean_spread([row.scores[metric] for row in rows]) for metric in Scores._fields},
-        _costs([row.costs for row in rows], fmean),
-        reductions={
-            metric: mean_reduction([row.reductions[metric] for row in rows])
-            for metric in METRICS
-            if all(metric in row.reductions for row in rows)
-        },
-        single_seed=any(row.single_seed for row in rows),
-        crossing_recall=_mean_spread(recalls) if len(recalls) == len(rows) else None,
-    )
-
-
-def add_p_values(rows: Sequence[Row]) -> None:
-    """Correct each metric's p-values for all its comparisons among these rows."""
-    for metric in METRICS:
-        compared = [row for row in rows if metric in row.reductions]
-        corrected = holm([row.reductions[metric].p_value for row in compared])
-        for row, p_value in zip(compared, corrected, strict=True):
-            row.p_values[metric] = p_value
+    @property
+    def single_seed(self) -> bool:
+        """Whether either side of its comparison has only one seed."""
+        return 1 in (self.seeds, self.reference and self.reference.seeds)
 
 
 def _costs(
@@ -107,14 +95,18 @@ def _costs(
     }
 
 
-def _spread(values: np.ndarray) -> Spread:
-    return Spread(float(values.mean()), float(values.std(ddof=1)) if len(values) > 1 else None)
+def _spread(values: list[float]) -> Spread:
+    return Spread(fmean(values), float(np.std(values, ddof=1)) if len(values) > 1 else None)
 
 
-def _mean_spread(spreads: Sequence[Spread]) -> Spread:
-    """The deviation is that of the mean, if seeds act independently on each treebank."""
-    mean = fmean(spread.mean for spread in spreads)
-    deviations = [spread.deviation for spread in spreads if spread.deviation is not None]
-    if len(deviations) < len(spreads):
+def _mean_spread(rows: Sequence[Row], key: str) -> Spread:
+    """The deviation is that of the mean, if seeds act independently on different models."""
+    mean = fmean(row.scores[key].mean for row in rows)
+    deviations = [row.scores[key].deviation for row in rows]
+    if None in deviations:
         return Spread(mean, None)
-    return Spread(mean, float(np.linalg.norm(deviations)) / len(spreads))
+    runs = {tuple(run.record.id for run in row.runs.values()) for row in rows}
+    if len(runs) == 1 and key != CROSSING:  # the same models on every set
+        by_seed = np.mean([[each.scores[key] for each in row.predictions] for row in rows], axis=0)
+        return _spread(by_seed.tolist())
+    return Spread(mean, float(np.linalg.norm(np.array(deviations))) / len(rows))

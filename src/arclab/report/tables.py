@@ -1,16 +1,19 @@
-"""A report's table for the terminal, Markdown, LaTeX and CSV. Names stay text in each."""
+"""A report for the terminal, in Markdown and in LaTeX. Names stay text in each."""
 
-import csv
-import io
 import re
 import textwrap
-from collections.abc import Callable
+import unicodedata
+from collections.abc import Iterator
+from itertools import zip_longest
 
 from arclab._support.svg import printable
-from arclab.report import cells
+from arclab.errors import ArclabError
+from arclab.report import cells, prose
 from arclab.report.ablation import Report
-from arclab.report.rows import COSTS, METRICS, Row
+from arclab.report.cells import Cell, Table
 
+TERMINAL_WIDTH = 100
+_KEYS_WIDTH = 62  # leaves room for a reduction and its p
 _LATEX = str.maketrans(
     {char: "\\" + char for char in "&%$#_{}"}
     | {char: f"{{{char}}}" for char in "[]*`"}  # `\\` takes [ and * for arguments; !` is a ligature
@@ -21,133 +24,153 @@ _LATEX = str.maketrans(
 
 
 def terminal(report: Report) -> str:
-    """Scores and reductions go one above the other, to fit a terminal's width."""
-    blocks = [[report.title]]
-    for name, rows in report.sections:
-        scores = [
-            [row.name, *cells.score_cells(report, row), *cells.cost_cells(row)] for row in rows
-        ]
-        headings = [name, *cells.score_headings(report), *cells.COST_HEADINGS]
-        blocks.append(_aligned([headings, *scores]))
-        if compared := [[row.name, *cells.reduction_cells(row)] for row in rows if row.reductions]:
-            blocks.append(_aligned([[f"vs {rows[0].name}", *cells.REDUCTION_HEADINGS], *compared]))
-    blocks.append([line for note in cells.notes(report) for line in textwrap.wrap(note, 100)])
+    """The findings, tables and notes in 100 columns. A wide table is cut into several."""
+    blocks = [_wrapped([report.title]), _wrapped(prose.findings(report))]
+    for table in cells.tables(report):
+        blocks += _terminal_blocks(table)
+    blocks.append(_wrapped(prose.notes(report)))
     if report.left_out:
-        blocks.append(["Left out:", *(f"  {cells.describe(run)}" for run in report.left_out)])
-    return "\n\n".join("\n".join(map(printable, block)) for block in blocks) + "\n"
+        blocks.append(["Left out:", *_wrapped([f"  {run}" for run in report.left_out])])
+    return "\n\n".join("\n".join(block) for block in blocks) + "\n"
 
 
-def markdown(report: Report) -> str:
-    def line(texts: list[str]) -> str:
-        return f"| {' | '.join(map(_markdown_text, texts))} |"
+def markdown(report: Report, title: bool = True) -> str:
+    """The findings, tables and notes, under the report's title if asked."""
 
-    headings = cells.headings(report)
-    blocks = [f"# {_markdown_text(report.title)}"]
-    for name, rows in report.sections:
-        body = [line(cells.cells(report, row)) for row in rows]
-        rule = "|:--" + "|--:" * (len(headings) - 1) + "|"
-        blocks += [f"## {_markdown_text(name)}", "\n".join([line(headings), rule, *body])]
-    blocks += map(_markdown_text, cells.notes(report))
+    def line(row: list[Cell]) -> str:
+        texts = (f"**{_markdown(c.text)}**" if c.is_best else _markdown(c.text) for c in row)
+        return (
+            f"| {' | '.join(f'{t} {c.detail}'.strip() for t, c in zip(texts, row, strict=True))} |"
+        )
+
+    blocks = [f"# {_markdown(report.title)}"] * title
+    blocks.append("\n".join(f"- {_markdown(each)}" for each in prose.findings(report)))
+    for table in cells.tables(report):
+        rule = "|:--" * table.keys + "|--:" * (len(table.headings) - table.keys) + "|"
+        headings = [Cell(" ".join(filter(None, each))) for each in _stacked_headings(table)]
+        blocks += [f"## {_markdown(table.title)}"] * bool(table.title)
+        blocks.append("\n".join([line(headings), rule, *map(line, table.body)]))
+    blocks += map(_markdown, prose.notes(report))
     if report.left_out:
-        items = (f"- {_markdown_text(cells.describe(run))}" for run in report.left_out)
-        blocks += ["## Left out", "\n".join(items)]
+        blocks += ["## Left out", "\n".join(f"- {_markdown(str(run))}" for run in report.left_out)]
     return "\n\n".join(blocks) + "\n"
 
 
 def latex(report: Report) -> str:
-    """A `table*` to `\\input`, scaled to the width of the page."""
+    """A table to `\\input`, shrunk if it is wider than the page or the column."""
 
-    def line(texts: list[str]) -> str:
-        return " & ".join(map(_latex_text, texts)) + r" \\"
+    def text(cell: Cell) -> str:
+        figure = rf"\textbf{{{_latex(cell.text)}}}" if cell.is_best else _latex(cell.text)
+        return figure + rf" {{\scriptsize {_latex(cell.detail)}}}" * bool(cell.detail)
 
-    headings = cells.headings(report)
+    style = report.style
+    if not re.fullmatch(r"[\w:./-]+", style.label, re.ASCII):
+        raise ArclabError(f"the label {style.label!r} may hold only letters, digits and _:./-")
+    tables = cells.tables(report, paper=True)
+    _, keys, groups, headings, _ = tables[0]
+    head = []
+    if groups:
+        spans = [rf"\multicolumn{{{size}}}{{c}}{{{_latex(name)}}}" for name, size in groups]
+        head, last = [" & " * keys + " & ".join(spans) + r" \\"], keys
+        for _, size in groups:
+            head.append(rf"\cmidrule(lr){{{last + 1}-{(last := last + size)}}}")
     body = []
-    for name, rows in report.sections:
+    for table in tables:
         body.append(r"\midrule")
-        if len(report.sections) > 1:
-            body.append(rf"\multicolumn{{{len(headings)}}}{{l}}{{\emph{{{_latex_text(name)}}}}} \\")
-        body += [line(cells.cells(report, row)) for row in rows]
+        if len(tables) > 1:
+            body.append(
+                rf"\multicolumn{{{len(headings)}}}{{l}}{{\emph{{{_latex(table.title)}}}}} \\"
+            )
+        body += [" & ".join(map(text, row)) + r" \\" for row in table.body]
+    compared = report.has_comparisons and not (
+        style.columns and set(style.columns).isdisjoint(cells.COMPARISONS)
+    )
+    environment = "table*" if style.width == "page" else "table"
     lines = [
         r"% Needs \usepackage{booktabs,graphicx}",
-        *(f"% Left out: {printable(cells.describe(run))}" for run in report.left_out),
-        r"\begin{table*}",
+        *(f"% {printable(finding)}" for finding in prose.findings(report)),
+        *(f"% Left out: {printable(str(run))}" for run in report.left_out),
+        rf"\begin{{{environment}}}",
         r"\centering",
         r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",
-        rf"\begin{{tabular}}{{l{'r' * (len(headings) - 1)}}}",
+        rf"\begin{{tabular}}{{{'l' * keys}{'r' * (len(headings) - keys)}}}",
         r"\toprule",
-        line(headings),
+        *head,
+        " & ".join(map(_latex, headings)) + r" \\",
         *body,
         r"\bottomrule",
         r"\end{tabular}}",
-        rf"\caption{{{_latex_text(' '.join(cells.notes(report)))}}}",
-        r"\end{table*}",
+        rf"\caption{{{_latex(style.caption or prose.caption(report, compared))}}}",
+        rf"\label{{{style.label}}}",
+        rf"\end{{{environment}}}",
     ]
     return "\n".join(lines) + "\n"
 
 
-def comma_separated(report: Report) -> str:
-    """One number to a cell, and nothing but rows: for pandas and spreadsheets."""
-    records = [
-        {"treebank": _spreadsheet_text(name), "split": report.split} | _fields(row)
-        for name, rows in report.sections
-        for row in rows
-    ]
-    text = io.StringIO()
-    writer = csv.DictWriter(text, list(records[0]), lineterminator="\n")
-    writer.writeheader()
-    writer.writerows(records)
-    return text.getvalue()
+def _stacked_headings(table: Table) -> list[tuple[str, str]]:
+    """Each column's treebank, where they stand side by side, and its heading."""
+    above = [""] * table.keys + [name for name, size in table.groups for _ in range(size)]
+    return list(zip_longest(above, table.headings, fillvalue=""))
 
 
-TABLES: dict[str, tuple[str, Callable[[Report], str]]] = {  # each format's file suffix and writer
-    "terminal": ("txt", terminal),
-    "markdown": ("md", markdown),
-    "latex": ("tex", latex),
-    "csv": ("csv", comma_separated),
-}
+def _terminal_blocks(table: Table) -> Iterator[list[str]]:
+    """The table in parts that fit, each with the key columns. The comparisons go last."""
+    lines = [*zip(*_stacked_headings(table), strict=True), *table.body]
+    columns = [[printable(str(cell)) for cell in column] for column in zip(*lines, strict=True)]
+    columns = [column if table.groups else column[1:] for column in columns]
+    keys, figures = columns[: table.keys], columns[table.keys :]
+    heads = 1 + bool(table.groups)
+    title = _wrapped([table.title])
+    if _total_width(keys) > _KEYS_WIDTH:  # number the rows, and say once what each one is
+        for number, row in enumerate(table.body, 1):
+            pairs = (f"{table.headings[at]}={row[at]}" for at in range(table.keys))
+            title += _wrapped([f"{number:2}: {', '.join(pairs)}"])
+        keys = [[""] * (heads - 1) + ["#", *map(str, range(1, len(table.body) + 1))]]
+
+    units: list[list[list[str]]] = []  # a reduction stays with its p
+    for column in figures:
+        if column[heads - 1] not in ("p", "Needs") or not units:
+            units.append([])
+        units[-1].append(column)
+    if not table.groups:
+        units.sort(key=lambda unit: "removed" in unit[0][0])
+    parts: list[list[list[str]]] = [[]]
+    for unit in units:
+        if parts[-1] and _total_width([*keys, *parts[-1], *unit]) > TERMINAL_WIDTH:
+            parts.append([])
+        parts[-1] += unit
+    for part in parts:
+        padded = [_padded(each, left=True) for each in keys] + [_padded(each) for each in part]
+        rows = ["  ".join(row).rstrip() for row in zip(*padded, strict=True)]
+        yield [*title, *rows[:heads], "-" * _total_width([*keys, *part]), *rows[heads:]]
+        title = []
 
 
-def _fields(row: Row) -> dict[str, object]:
-    numbers: dict[str, float | None] = {}
-    for metric, spread in row.scores.items():
-        numbers |= {metric: spread.mean, f"{metric}_sd": spread.deviation}
-    for metric in METRICS:
-        names = [f"{metric}_{name}" for name in ("reduction", "low", "high", "p", "p_holm")]
-        numbers |= dict.fromkeys(names)
-        if found := row.reductions.get(metric):
-            values = (found.value, *found.interval, found.p_value, row.p_values[metric])
-            numbers.update(zip(names, values, strict=True))
-    numbers |= {cost: row.costs.get(cost) for cost in COSTS}
-    recall, deviation = row.crossing_recall or (None, None)
-    numbers |= {"nonprojective_recall": recall, "nonprojective_recall_sd": deviation}
-    return {
-        "setting": _spreadsheet_text(row.name),
-        "baseline": row.is_baseline,
-        "seeds": row.seeds,
-        "single_seed": row.single_seed,
-    } | {name: "" if number is None else f"{number:.6g}" for name, number in numbers.items()}
+def _width(text: str) -> int:
+    """The columns that a terminal gives the text."""
+    wide = sum(unicodedata.east_asian_width(char) in "WF" for char in text)
+    return len(text) + wide - sum(bool(unicodedata.combining(char)) for char in text)
 
 
-def _aligned(table: list[list[str]]) -> list[str]:
-    widths = [max(map(len, column)) for column in zip(*table, strict=True)]
-    lines = [
-        "  ".join([first.ljust(widths[0]), *map(str.rjust, rest, widths[1:])])
-        for first, *rest in table
-    ]
-    return [lines[0], "-" * len(lines[0]), *lines[1:]]
+def _total_width(columns: list[list[str]]) -> int:
+    return sum(max(map(_width, column)) + 2 for column in columns) - 2
 
 
-def _markdown_text(text: str) -> str:
+def _padded(column: list[str], left: bool = False) -> list[str]:
+    gaps = [" " * (_total_width([column]) - _width(text)) for text in column]
+    return [text + gap if left else gap + text for text, gap in zip(column, gaps, strict=True)]
+
+
+def _wrapped(paragraphs: list[str]) -> list[str]:
+    wrapper = textwrap.TextWrapper(TERMINAL_WIDTH, subsequent_indent="    ", break_on_hyphens=False)
+    return [line for each in paragraphs for line in wrapper.wrap(printable(each))]
+
+
+def _markdown(text: str) -> str:
     # A bracket makes a link only with a parenthesis after it, and `_` within a word is plain.
     return re.sub(r"[\\`*<>&|~$#]|(?<=\])\(|(?<![^\W_])_|_(?![^\W_])", r"\\\g<0>", printable(text))
 
 
-def _latex_text(text: str) -> str:
+def _latex(text: str) -> str:
     escaped = printable(text).translate(_LATEX)
     return re.sub(r"(?<![\w-])-(?=\d)", "$-$", escaped).replace("--", "-{}-{}")
-
-
-def _spreadsheet_text(text: str) -> str:
-    """A leading apostrophe keeps a spreadsheet from running the text as a formula."""
-    text = printable(text)
-    return "'" + text if text.lstrip().startswith(("=", "+", "-", "@")) else text

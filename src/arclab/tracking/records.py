@@ -5,8 +5,10 @@ import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Any
 
 from mlflow import MlflowClient
 from mlflow.entities import Run
@@ -14,10 +16,12 @@ from mlflow.store.artifact.artifact_repository_registry import get_artifact_repo
 
 from arclab.data import Sentence, read
 from arclab.errors import ArclabError
-from arclab.tracking.store import client, experiments, explained, search
+from arclab.tracking.identity import Identity
+from arclab.tracking.store import client, experiments, explained, search, whole_tags
 from arclab.tracking.sweeps import children, reused_runs
 
 os.environ.setdefault("MLFLOW_ENABLE_ARTIFACTS_PROGRESS_BAR", "false")  # it draws one for each file
+OUTSIDE = "outside_system"  # the parameter that names a system which arclab did not train
 
 
 @dataclass(frozen=True)
@@ -33,19 +37,32 @@ class Record:
     tags: dict[str, str]
     metrics: dict[str, float]
     artifact_uri: str
-    store: MlflowClient = field(repr=False, compare=False)
+    store: Any = field(repr=False, compare=False)  # the MlflowClient
 
-    def predictions(self, split: str) -> str:
-        with self._downloaded(f"{split}.conllu") as path:
-            return path.read_text(encoding="utf-8", errors="replace")
-
-    def gold(self, split: str) -> list[Sentence]:
-        with self._downloaded(f"gold/{split}.conllu.gz") as path:
-            return list(read(path))
+    @cached_property
+    def identity(self) -> Identity:
+        """What tells it from other runs."""
+        return Identity(self.params, self.tags, self.metrics)
 
     @property
+    def outside(self) -> str:
+        """The name of the outside system whose file this is; empty for arclab's own runs."""
+        return self.params.get(OUTSIDE, "")
+
+    @cached_property
     def overrides(self) -> list[str]:
+        """The overrides on its command line."""
         return json.loads(self.tags.get("arclab.overrides", "[]"))
+
+    def predictions(self, key: str) -> str:
+        """Its CoNLL-U for a dev or test set, such as `dev` or `test-pud`."""
+        with self._downloaded(f"{key}.conllu") as path:
+            return path.read_text(encoding="utf-8", errors="replace")
+
+    def gold(self, key: str) -> list[Sentence]:
+        """The right trees of that set."""
+        with self._downloaded(f"gold/{key}.conllu.gz") as path:
+            return list(read(path))
 
     def curve(self, metric: str) -> dict[int, float]:
         """A metric's value after each epoch."""
@@ -66,12 +83,27 @@ class Record:
 
 @dataclass(frozen=True)
 class Selection:
-    """Runs to compare, and how their sweep asked for them to be reported."""
+    """Runs to compare, and how to report them.
+
+    Args:
+        title: The report's title.
+        records: The runs.
+        baseline: Conditions that the baseline meets. By default it is the first job's setting.
+        split: `dev` or `test`. By default `dev`, unless the runs are there for their test sets.
+        steps: A key whose values are each compared with the one before.
+        punctuation: False leaves it out, even if the runs counted it.
+        search: The objective, if the runs are the trials of a search.
+        defaults: The id of the search's run with the default settings.
+    """
 
     title: str
     records: list[Record]
     baseline: Sequence[str] = ()
-    split: str = "dev"
+    split: str | None = None
+    steps: str | None = None
+    punctuation: bool = True
+    search: str | None = None
+    defaults: str | None = None
 
 
 def select_runs(ids: Sequence[str]) -> Selection:
@@ -79,17 +111,19 @@ def select_runs(ids: Sequence[str]) -> Selection:
     store = client()
     runs = [_get(store, run_id) for run_id in dict.fromkeys(ids)]
     if len(runs) == 1 and _kind(runs[0]) == "sweep":
-        tags = runs[0].data.tags
-        baseline = json.loads(tags.get("arclab.baseline", "[]"))
-        split = tags.get("arclab.split", "dev")
-        return Selection(runs[0].info.run_name, _jobs(store, runs[0]), baseline, split)
-    records = {
-        record.id: record
+        return _sweep(store, runs[0])
+    records = [
+        record
         for run in runs
         for record in (_jobs(store, run) if _kind(run) == "sweep" else [_record(store, run)])
-    }
-    numbered = [replace(record, job=job) for job, record in enumerate(records.values())]
-    return Selection("Chosen runs", numbered)
+    ]
+    return Selection("Chosen runs", numbered(records))
+
+
+def numbered(records: Sequence[Record]) -> list[Record]:
+    """The distinct runs, as the jobs of one sweep in this order."""
+    distinct = {record.id: record for record in records}
+    return [replace(record, job=job) for job, record in enumerate(distinct.values())]
 
 
 def select_experiment(name: str) -> Selection:
@@ -105,6 +139,7 @@ def select_experiment(name: str) -> Selection:
 
 
 def select_latest_sweep() -> Selection:
+    """The jobs of the sweep that started last."""
     store = client()
     sweeps = search(store, list(experiments(store).values()), "tags.`arclab.kind` = 'sweep'")
     latest = next(sweeps, None)
@@ -122,21 +157,48 @@ def attach(run_id: str, folder: Path) -> None:
         client().log_artifacts(run_id, str(folder))
 
 
+def _sweep(store: MlflowClient, sweep: Run) -> Selection:
+    tags, jobs = whole_tags(sweep.data.tags), _jobs(store, sweep)
+    defaults = next(
+        (job.id for job in jobs if str(job.job) == tags.get("arclab.defaults_job")), None
+    )
+    split = tags.get("arclab.split")
+    if split == "dev" and "report.split=dev" not in json.loads(tags.get("arclab.overrides", "[]")):
+        split = None  # it is only the config's default
+    return Selection(
+        sweep.info.run_name,
+        jobs,
+        json.loads(tags.get("arclab.baseline", "[]")) or ([defaults] if defaults else []),
+        split,
+        tags.get("arclab.steps"),
+        json.loads(tags.get("arclab.punctuation", "true")),
+        tags.get("arclab.search"),
+        defaults,
+    )
+
+
 def _jobs(store: MlflowClient, sweep: Run) -> list[Record]:
     """A sweep's children, and the earlier runs that stand in for the jobs that it skipped."""
+    if _is_deleted(sweep):
+        raise ArclabError(f"the sweep {sweep.info.run_id} is deleted; restore it in MLflow first")
     records = [_record(store, run) for run in children(store, sweep.info.run_id)]
     for job, run_id in reused_runs(sweep).items():
-        records.append(replace(_record(store, _get(store, run_id)), job=job))
+        if not _is_deleted(run := _get(store, run_id)):
+            records.append(replace(_record(store, run), job=job))
     return sorted(records, key=lambda record: record.job)
 
 
 def _record(store: MlflowClient, run: Run) -> Record:
-    info, data = run.info, run.data
+    info, data, tags = run.info, run.data, whole_tags(run.data.tags)
     if _kind(run) != "run":
         raise ArclabError(f"run {info.run_id} was not made by arclab")
-    job = int(data.tags.get("arclab.job", 0))
-    about = (info.run_id, info.run_name, info.status, info.start_time, job)
-    return Record(*about, data.params, data.tags, data.metrics, info.artifact_uri, store)
+    status = "DELETED" if _is_deleted(run) else info.status
+    about = (info.run_id, info.run_name, status, info.start_time, int(tags.get("arclab.job", 0)))
+    return Record(*about, data.params, tags, data.metrics, info.artifact_uri, store)
+
+
+def _is_deleted(run: Run) -> bool:
+    return run.info.lifecycle_stage == "deleted"
 
 
 def _kind(run: Run) -> str | None:
