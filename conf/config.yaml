@@ -14,7 +14,7 @@ start_from: null # the model/ folder of an earlier run, which then goes on train
 checkpoints: null # a folder to keep them in; by default they go when the run or sweep has finished
 
 pruner:
-  _target_: arclab.stages.pruning.Pruning
+  _target_: arclab.training.Pruning
   enabled: null # true or false; by default, only the higher-order decoders are pruned
   heads: 10 # the most that a word keeps
   threshold: 1.0e-4 # of a head's probability, as a share of that of the word's likeliest

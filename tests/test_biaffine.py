@@ -4,6 +4,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from arclab.stages.biaffine import as_vectors
 
 import arclab
 from arclab.data import Sentence
@@ -14,7 +15,6 @@ from arclab.errors import ArclabError
 from arclab.evaluation import score
 from arclab.learners import Crf, Neural, NeuralPerceptron
 from arclab.scorers import Biaffine
-from arclab.stages.biaffine import as_vectors
 from arclab.training import train
 
 STORED = Path(__file__).parent / "released" / "biaffine"

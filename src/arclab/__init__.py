@@ -17,11 +17,12 @@ def load(folder: str | Path) -> "Parser":
     """Open the `model/` folder of a run."""
     from arclab.pipeline.parser import Parser
 
+    import_module("arclab.models")  # the stages that a model may name
     return Parser.load(folder)
 
 
 def __getattr__(name: str) -> ModuleType:
     """Import a subpackage when it is first used, so that `import arclab` costs nothing."""
-    if name in ("data", "decoders", "evaluation", "learners", "scorers", "training"):
+    if name in ("data", "decoders", "encoders", "evaluation", "learners", "scorers", "training"):
         return import_module(f"arclab.{name}")
     raise AttributeError(f"module 'arclab' has no attribute {name!r}")

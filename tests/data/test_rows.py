@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
+from arclab.data.rows import packed
 
 from arclab.data.batches import ROOT, Corpus
-from arclab.data.rows import packed
 
 
 @pytest.mark.parametrize("shuffle", [None, np.random.default_rng(0)])

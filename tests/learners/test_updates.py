@@ -9,7 +9,7 @@ from scipy.optimize import minimize
 
 from arclab.learners import Crf, Mira, Perceptron
 from arclab.learners.online import State
-from arclab.scorers.sparse import GRAIN, Differences, Tally
+from arclab.learners.sparse import GRAIN, Differences, Tally
 
 SIZE, ROOM = 12, 20  # so that features repeat and cancel
 update = jax.jit(lambda learner, *arguments: learner.update(*arguments), static_argnums=0)

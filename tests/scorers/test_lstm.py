@@ -3,7 +3,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from arclab.scorers.lstm import BiLstm, recur, recurrence
+from arclab.encoders.bilstm import BiLstm, recur, recurrence
 
 RNG = np.random.default_rng(0)
 CONTINUES = np.array([[0, 1, 1, 0, 1, 1, 1], [0, 0, 1, 1, 1, 1, 0]], bool).T[..., None]

@@ -1,14 +1,15 @@
 from dataclasses import replace
 
 import pytest
+from arclab.stages.plan import plan
 
 from arclab.data.attributes import encode
 from arclab.decoders import Eisner2
 from arclab.errors import ArclabError
-from arclab.scorers import Linear, templates
-from arclab.stages.labels import Labels
-from arclab.stages.plan import plan
-from arclab.stages.pruning import Pruning
+from arclab.models.graph.pruner import Pruning
+from arclab.models.labeller import Labels
+from arclab.scorers import Linear
+from arclab.scorers.linear import templates
 
 
 def lines(train, **options):

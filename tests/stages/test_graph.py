@@ -6,19 +6,20 @@ from functools import partial
 import jax
 import numpy as np
 import pytest
+from arclab.models.graph.targets import reachable_heads
+from arclab.scorers.parts import tree_parts
+from arclab.stages.plan import plan
 
 from arclab._support.loops import one_kernel
 from arclab.data import Sentence, Word
 from arclab.data.batches import Corpus
 from arclab.data.trees import nonprojective_arcs
 from arclab.decoders import Eisner1, Eisner2, Eisner3, Mh4, Mst
-from arclab.scorers import Linear, sparse
-from arclab.scorers.parts import tree_parts
-from arclab.stages.base import Trained
-from arclab.stages.labels import Labels
-from arclab.stages.plan import plan
-from arclab.stages.pruning import Pruning
-from arclab.stages.targets import reachable_heads
+from arclab.learners import sparse
+from arclab.models.graph.pruner import Pruning
+from arclab.models.labeller import Labels
+from arclab.pipeline.stage import Trained
+from arclab.scorers import Linear
 
 BITS = 14
 WEIGHTS = np.float32(np.random.default_rng(0).normal(size=2**BITS) / 10)

@@ -11,11 +11,11 @@ from arclab.data import read
 from arclab.data.batches import Corpus
 from arclab.data.text import of_words
 from arclab.errors import ArclabError
-from arclab.scorers import templates
-from arclab.scorers.features import Features, SentenceFeatures
-from arclab.stages.tagging import TagStage
+from arclab.learners.trainer import Trainer
+from arclab.models.tagger.viterbi import TagStage
+from arclab.scorers.linear import templates
+from arclab.scorers.linear.features import Features, SentenceFeatures
 from arclab.training import PredictedTags
-from arclab.training.trainer import Trainer
 
 MODEL = Path(__file__).parents[1] / "released/weiss"
 WORDS = ["They", "solved", "it", "."]

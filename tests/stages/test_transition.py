@@ -12,11 +12,11 @@ import arclab
 from arclab.data.batches import Corpus
 from arclab.data.text import of_words
 from arclab.data.vectors import read_vectors
+from arclab.encoders.embeddings import Lexicon
 from arclab.errors import ArclabError
+from arclab.models.transition.derivations import derivations
 from arclab.scorers import FeedForward
-from arclab.scorers.embeddings import Lexicon
 from arclab.scorers.feedforward import view
-from arclab.stages.derivations import derivations
 from arclab.transitions.configuration import FOCUS, LEFT, SHIFT, Configuration
 from arclab.transitions.violations import prefixes
 

@@ -7,15 +7,16 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 import pytest
-
-from arclab.data.batches import Corpus
 from arclab.data.rows import packed
-from arclab.decoders import Eisner2, Eisner3, Mst
-from arclab.scorers import Biaffine, sparse
 from arclab.scorers.parts import tree_parts
 from arclab.scorers.products import ProductFeatures
 from arclab.stages.products import ProductStage
-from arclab.stages.tree_losses import TreeLoss
+
+from arclab.data.batches import Corpus
+from arclab.decoders import Eisner2, Eisner3, Mst
+from arclab.learners import sparse
+from arclab.models.graph.losses import TreeLoss
+from arclab.scorers import Biaffine
 
 TREES = [[2, 0, 4, 2], [0, 1, 1]]
 SCORER = Biaffine(arc_rank=16, label_rank=16, part_rank=16)

@@ -7,6 +7,7 @@ from pathlib import Path
 import jax
 import numpy as np
 import pytest
+from arclab.stages.latent import LatentHeads
 from scipy.special import logsumexp
 
 import arclab
@@ -19,11 +20,10 @@ from arclab.decoders import Eisner1
 from arclab.errors import ArclabError
 from arclab.evaluation import score
 from arclab.learners import Mira
+from arclab.learners.trainer import Trainer
 from arclab.scorers import Linear
-from arclab.stages.latent import LatentHeads
 from arclab.training import train
 from arclab.training.completion import complete
-from arclab.training.trainer import Trainer
 
 LINEAR = {"decoder": Eisner1(), "scorer": Linear(), "learner": Mira()}
 

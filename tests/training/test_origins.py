@@ -3,6 +3,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from arclab.stages.biaffine import as_vectors
 
 import arclab
 from arclab.data.batches import Corpus
@@ -10,7 +11,6 @@ from arclab.decoders import Eisner1, Eisner2, Eisner3, Mst
 from arclab.errors import ArclabError
 from arclab.learners import Mira, Neural, NeuralPerceptron, Perceptron
 from arclab.scorers import FeedForward, Linear
-from arclab.stages.biaffine import as_vectors
 from arclab.training import PredictedTags, train
 from arclab.transitions import ArcStandard, ArcSwap
 

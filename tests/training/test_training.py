@@ -10,8 +10,8 @@ from arclab.decoders import Cky, Cube, Dual3, Eisner1, Eisner2, Eisner2g, Eisner
 from arclab.errors import ArclabError
 from arclab.evaluation import score
 from arclab.learners import Crf, Mira, Perceptron
+from arclab.models.graph.pruner import Pruning
 from arclab.scorers import Linear
-from arclab.stages.pruning import Pruning
 from arclab.training import train
 
 slow = pytest.mark.slow

@@ -7,8 +7,8 @@ from arclab.data import read
 from arclab.data.batches import Corpus
 from arclab.data.text import of_words
 from arclab.data.trees import find_cycle, nonprojective_arcs
-from arclab.stages.derivations import derivations, inventory
-from arclab.stages.labels import Labels
+from arclab.models.labeller import Labels
+from arclab.models.transition.derivations import derivations, inventory
 from arclab.transitions import ArcStandard, ArcSwap
 from arclab.transitions.configuration import LEFT, SHIFT, SWAP
 

@@ -9,10 +9,10 @@ import pytest
 
 from arclab.data.batches import Example
 from arclab.data.trees import find_cycle, nonprojective_arcs
-from arclab.stages.derivations import inventory
-from arclab.stages.labels import Labels
+from arclab.models.labeller import Labels
+from arclab.models.transition.derivations import inventory
 from arclab.transitions import ArcStandard, ArcSwap
-from arclab.transitions.beam import Search
+from arclab.transitions.beam import BeamSearch
 from arclab.transitions.configuration import FOCUS, LEFT, RIGHT, ROOT, SHIFT, SWAP, Configuration
 from arclab.transitions.violations import prefixes
 
@@ -57,7 +57,7 @@ def search(system, table):
         (s0, s1), [b0] = c.stack(2), c.buffer(1)
         return table[s0, s1, b0], jnp.stack([s0, s1, b0])
 
-    return Search(system, MOVES, LABELS, score)
+    return BeamSearch(system, MOVES, LABELS, score)
 
 
 @partial(jax.jit, static_argnums=0)

@@ -50,7 +50,8 @@ class Configurable:
     section: ClassVar[str]  # of the config, for messages
 
     def __post_init__(self) -> None:
-        for name, allowed, advice in _limits(type(self)):
+        kind: Any = type(self)
+        for name, allowed, advice in _limits(kind):
             value = getattr(self, name)
             for item in value if isinstance(value, tuple | list) else [value]:
                 require(item is None or item in allowed, f"{self.section}.{name}", item, advice)

@@ -11,7 +11,7 @@ PACKAGE = Path(__file__).parents[1]
 def source_hash() -> str:
     """Unlike a commit, this also tells uncommitted edits and installed copies apart."""
     digest = hashlib.sha256()
-    for path in sorted([*PACKAGE.rglob("[!.]*.py"), *PACKAGE.glob("scorers/[!.]*.yaml")]):
+    for path in sorted([*PACKAGE.rglob("[!.]*.py"), *PACKAGE.glob("scorers/*/[!.]*.yaml")]):
         digest.update(path.relative_to(PACKAGE).as_posix().encode() + path.read_bytes())
     return digest.hexdigest()
 

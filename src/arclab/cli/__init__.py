@@ -14,7 +14,7 @@ from argparse import ArgumentParser
 from collections.abc import Sequence
 
 from arclab._support.signals import Terminated, raising_on_sigterm
-from arclab.cli import compare, components, evaluate, parse, record, run, show
+from arclab.cli import compare, components, evaluate, export, parse, record, run, show
 from arclab.errors import ArclabError
 
 COMMANDS = {
@@ -24,6 +24,7 @@ COMMANDS = {
     "compare": compare,
     "record": record,
     "show": show,
+    "export": export,
     "list": components,
 }
 

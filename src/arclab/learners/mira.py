@@ -1,18 +1,19 @@
 """The margin-infused relaxed algorithm (Crammer and Singer 2003; McDonald et al. 2005)."""
 
 from dataclasses import dataclass
+from typing import Annotated
 
 import jax.numpy as jnp
 from jax import Array, lax
 from jaxtyping import Float
 
 from arclab._support.loops import at, put
+from arclab._support.settings import Range
 from arclab.data.batches import Example
 from arclab.decoders.base import MAX_K, exact
 from arclab.errors import require
 from arclab.learners.base import AnyDecoder
-from arclab.learners.online import OnlineLearner
-from arclab.stages.base import LinearStage, Outcome, Weights
+from arclab.learners.online import Augment, LinearModel, OnlineLearner, Outcome, Recency
 from arclab.transitions import TransitionSystem
 
 MAX_SWEEPS, TOLERANCE = 500, 1e-4  # of Hildreth's method; the tolerance is on a margin
@@ -20,17 +21,17 @@ MAX_SWEEPS, TOLERANCE = 500, 1e-4  # of Hildreth's method; the tolerance is on a
 
 @dataclass(frozen=True, kw_only=True)
 class Mira(OnlineLearner):
-    """The smallest change to the weights that puts the target ahead of each rival by its loss."""
+    """MIRA: the smallest change in weights that puts the target ahead of each rival by its loss.
 
-    augment: float | None = None
-    recency: int = 3
-    k: int = 1
-    max_step: float = 1.0  # the papers' C
+    Args:
+        k: The number of rivals in an update, which are the k best outputs.
+        max_step: The papers' C, a bound on each step size.
+    """
 
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        require(1 <= self.k <= MAX_K, "learner.k", self.k, f"it should be from 1 to {MAX_K}")
-        require(self.max_step > 0, "learner.max_step", self.max_step, "it should be above 0")
+    augment: Augment = None
+    recency: Recency = 3
+    k: Annotated[int, Range(1, MAX_K)] = 1
+    max_step: Annotated[float, Range(0, excluding=0)] = 1.0
 
     def check(self, decoder: AnyDecoder) -> None:
         if isinstance(decoder, TransitionSystem):
@@ -40,8 +41,8 @@ class Mira(OnlineLearner):
         elif self.k > 1:
             exact(decoder, f"k-best trees for learner.k={self.k}")
 
-    def search(self, stage: LinearStage, weights: Weights, example: Example) -> Outcome:
-        return stage.rivals(weights, example, self.k, self.margin)
+    def search(self, stage: LinearModel, example: Example) -> Outcome:
+        return stage.rivals(example, self.k, self.margin)
 
     def step_sizes(
         self, gram: Float[Array, "k k"], margins: Float[Array, " k"], losses: Float[Array, " k"]

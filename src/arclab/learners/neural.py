@@ -1,79 +1,109 @@
-"""Training a network by gradient descent, and a structured perceptron on top of it."""
+"""Training a network by gradient descent, and a structured perceptron on top of it.
 
-from collections.abc import Iterator
+Optax is imported only where it is used, since parsing never needs it.
+"""
+
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import partial
-from typing import Any, Literal, NamedTuple, get_args
+from typing import Annotated, Any, Literal, NamedTuple, Protocol
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
+from jaxtyping import Float, Int, PyTree
 
-from arclab._support.compilation import in_32_bits
-from arclab.data.batches import Corpus
-from arclab.errors import require
-from arclab.learners.base import AnyDecoder, Course, Learner, Step
+from arclab._support.programs import compiled
+from arclab._support.settings import Range
+from arclab.data.batches import Layout, layouts, shapes_of
+from arclab.data.corpus import Corpus
+from arclab.encoders.layers import triangle
+from arclab.learners.base import AnyDecoder, Learner, Optimisation, Rate, Step
 from arclab.learners.online import OnlineLearner
 from arclab.learners.perceptron import Perceptron
-from arclab.stages.base import Lesson, NetworkStage, Trained
+from arclab.pipeline.stage import Stage
 
-Optimiser = Literal["adam", "momentum"]
 WARM_UP = 0.02  # the share of training over which the rate rises
 MAX_NORM = 5.0  # of a gradient
 MEMORY = 0.1  # the share of the steps so far over which the weights are averaged
+Share = Annotated[float, Range(0, 1, excluding=1)]
+Stages = tuple[Stage, ...]
+
+
+class Objective(Protocol):
+    """What gradient descent minimises, for some stages that learn together."""
+
+    def __call__(self, stages: Stages, minibatch: Any, key: Array) -> Float[Array, ""]:
+        """The mean loss per word."""
+
+    def rates(self, stages: Stages, rate: Array, progress: Array) -> list[PyTree[Array]]:
+        """Each stage's learning rate, or rates, when this share of training is done."""
 
 
 class State(NamedTuple):
-    network: Any
-    average: Any
+    """What gradient descent remembers."""
+
+    weights: list[Any]  # of each stage
+    average: list[Any]
     optimiser: Any
     steps: Array
 
 
 @dataclass(frozen=True, kw_only=True)
 class Neural(Learner):
-    """By default, for as many epochs as suit the network and the treebank."""
+    """Minibatch gradient descent, by default for as many epochs as suit network and treebank.
 
-    optimiser: Optimiser = "adam"
-    rate: float = 0.006  # at its peak; it then falls to 0 at the last step
-    momentum: float = 0.9
-    weight_decay: float = 0.1  # of the layers' matrices, in proportion to the rate
-    batch_words: int = 448
+    Args:
+        optimiser: Adam (Kingma and Ba 2015), or stochastic gradient descent with momentum.
+        rate: The learning rate at its peak. It rises at first, and falls to 0 at the last step.
+        momentum: The decay of the gradient's running mean.
+        weight_decay: Of the layers' matrices, in proportion to the rate.
+        batch_words: About how many words a minibatch has.
+    """
 
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        valid = f"choose from {', '.join(get_args(Optimiser))}"
-        require(self.optimiser in get_args(Optimiser), "learner.optimiser", self.optimiser, valid)
-        require(0 < self.rate <= 100, "learner.rate", self.rate, "it should be above 0, up to 100")
-        for name in ("momentum", "weight_decay"):
-            value = getattr(self, name)
-            require(0 <= value < 1, f"learner.{name}", value, "it should be from 0 to below 1")
-        words, valid = self.batch_words, "it should be from 16 to 100000"
-        require(16 <= words <= 100_000, "learner.batch_words", words, valid)
+    optimiser: Literal["adam", "momentum"] = "adam"
+    rate: Rate = 0.006
+    momentum: Share = 0.9
+    weight_decay: Share = 0.1
+    batch_words: Annotated[int, Range(16, 100_000)] = 448
 
-    def course(self, start: Trained[NetworkStage], corpus: Corpus) -> Course:
-        stage, rule = start.stage, replace(self, epochs=None, rate=1.0)  # these compile to the same
-        epochs = self.epochs or stage.epochs(len(corpus.words))
-        shuffled = stage.lessons(corpus, self.batch_words)
+    def optimisation(
+        self,
+        stages: Stages,
+        objective: Objective,
+        corpus: Corpus,
+        minibatch: Callable[[Layout], Any],
+    ) -> Optimisation[Stages]:
+        """Set to work on stages that learn together, for `epochs`, which must be set.
+
+        Args:
+            stages: With their first weights.
+            objective: Their loss.
+            corpus: The training sentences.
+            minibatch: Gives the arrays for the objective, from where some sentences lie in rows.
+        """
+        rule = replace(self, epochs=None, rate=1.0)  # these compile to the same
+        epochs, bare = self.epochs or 1, _having(stages, [None] * len(stages))
 
         def epoch(state: State, number: int, rng: np.random.Generator) -> Iterator[Step]:
-            lessons = shuffled(rng)
-            for i, lesson in enumerate(lessons):
-                progress = (number + (i + 0.5) / len(lessons)) / epochs
-                rate = self.rate * min(progress / WARM_UP, (1 - progress) / (1 - WARM_UP))
-                seed = rng.integers(2**31, dtype=np.int32)
-                state, loss = _learn(rule, stage, state, lesson, rate, seed)
-                yield Step(state, 1 / len(lessons), loss)
+            batches = list(layouts(corpus.lengths, shapes_of(self.batch_words), rng, packed=True))
+            for i, layout in enumerate(batches):
+                progress = np.float32((number + (i + 0.5) / len(batches)) / epochs)
+                now: Any = np.float32(self.rate), progress, rng.integers(2**31, dtype=np.int32)
+                state, loss = _learn(state, rule, objective, bare, minibatch(layout), *now)
+                yield Step(state, 1 / len(batches), loss)
 
-        def weights(state: State) -> Any:
-            return _copy(state.average if self.average else state.network)
+        def result(state: State) -> Stages:
+            return _having(stages, _copy(state.average if self.average else state.weights))
 
-        return Course(epochs, _start(rule, start.weights), epoch, weights)
+        inputs = self, objective, "".join(map(str, corpus.sentences)), corpus.cost
+        start = partial(_start, rule, [stage.weights for stage in stages])
+        return Optimisation(stages, inputs, epochs, start, epoch, result)
 
     def directions(self) -> Any:
-        """From gradients to steps at a rate of 1."""
-        import optax  # here, since only networks need it
+        """The Optax transformation from gradients to steps at a rate of 1."""
+        import optax
 
         decay = optax.add_decayed_weights(self.weight_decay, _layer_matrices)
         if self.optimiser == "adam":
@@ -85,43 +115,74 @@ class Neural(Learner):
 
 @dataclass(frozen=True, kw_only=True)
 class NeuralPerceptron(Neural):
-    """A network, which is then frozen and feeds a linear model (Weiss et al. 2015)."""
+    """A network, which is then frozen and feeds a linear model (Weiss et al. 2015).
+
+    Args:
+        perceptron: The learner of that linear model. The other settings are the network's.
+    """
 
     perceptron: OnlineLearner = field(default=Perceptron(epochs=2, rate=0.003, augment=5.0))
 
     @property
     def first_stage(self) -> Neural:
+        """The learner of the network alone."""
         return Neural(**{key: value for key, value in vars(self).items() if key != "perceptron"})
 
     def check(self, decoder: AnyDecoder) -> None:
         self.perceptron.check(decoder)
 
 
-def _layer_matrices(network: Any) -> Any:
-    """Equinox calls those `weight`."""
-    return jax.tree.map_with_path(lambda path, _: "weight" in str(path[-1]), network)
+def cross_entropy(
+    scores: Float[Array, "*n classes"], right: Int[Array, "*n"], cost: Float[Array, "*n"]
+) -> Float[Array, ""]:
+    """The sum of the right classes' negative log-probabilities, each times its cost."""
+    import optax
+
+    return jnp.vdot(cost, optax.softmax_cross_entropy_with_integer_labels(scores, right))
 
 
-@in_32_bits
-@partial(jax.jit, static_argnums=0)
-def _start(learner: Neural, network: Any) -> State:
-    return State(_copy(network), _copy(network), learner.directions().init(network), jnp.float32(0))
+def _having(stages: Stages, weights: list[Any]) -> Stages:
+    return tuple(replace(stage, weights=own) for stage, own in zip(stages, weights, strict=True))
 
 
-@in_32_bits
-@partial(jax.jit, static_argnums=0, donate_argnums=2)
+def _layer_matrices(weights: Any) -> Any:
+    """A mask of the weights that decay. As in Equinox, a layer's matrix is called `weight`."""
+    return jax.tree.map_with_path(lambda path, _: "weight" in str(path[-1]), weights)
+
+
+@compiled
+def _start(learner: Neural, weights: list[Any]) -> State:
+    return State(_copy(weights), _copy(weights), learner.directions().init(weights), jnp.float32(0))
+
+
+@partial(compiled, updates_first=True)
 def _learn(
-    learner: Neural, stage: NetworkStage, state: State, lesson: Lesson, rate: float, seed: Array
+    state: State,
+    learner: Neural,
+    objective: Objective,
+    bare: Stages,
+    minibatch: Any,
+    peak: Array,
+    progress: Array,
+    seed: Array,
 ) -> tuple[State, Array]:
-    loss, gradient = jax.value_and_grad(stage.loss)(state.network, lesson, jax.random.key(seed))
-    directions, optimiser = learner.directions().update(gradient, state.optimiser, state.network)
-    network = jax.tree.map(lambda w, d: w - rate * d, state.network, directions)
-    share = 1 / (1 + MEMORY * state.steps)
-    average = jax.tree.map(lambda mean, w: mean + share * (w - mean), state.average, network)
-    return State(network, average, optimiser, state.steps + 1), loss
+    import optax
+
+    def loss(weights: list[Any]) -> Array:
+        return objective(_having(bare, weights), minibatch, jax.random.key(seed))
+
+    def descend(rate: Array, weights: Any, directions: Any) -> Any:
+        return optax.tree_utils.tree_add_scale(weights, -rate, directions)
+
+    value, gradient = jax.value_and_grad(loss)(state.weights)
+    directions, optimiser = learner.directions().update(gradient, state.optimiser, state.weights)
+    rates = objective.rates(bare, peak * triangle(WARM_UP, progress), progress)
+    weights = jax.tree.map(descend, rates, state.weights, directions)
+    average = optax.incremental_update(weights, state.average, 1 / (1 + MEMORY * state.steps))
+    return State(weights, average, optimiser, state.steps + 1), value
 
 
 @jax.jit
-def _copy(network: Any) -> Any:
-    """The next step will overwrite the original."""
-    return jax.tree.map(jnp.copy, network)
+def _copy(weights: Any) -> Any:
+    """A copy that survives the next step, which overwrites the original."""
+    return jax.tree.map(jnp.copy, weights)

@@ -1,28 +1,49 @@
 """The online loop that all the linear learners share."""
 
-from abc import abstractmethod
+from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Annotated, Any, NamedTuple, Protocol, TypeVar
 
-import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
 from jaxtyping import Float, Int
 
-from arclab._support.compilation import in_32_bits, on_cpu
+from arclab._support.compilation import on_cpu
 from arclab._support.loops import at
-from arclab._support.programs import stored
-from arclab.data.batches import Batch, Corpus, Example
-from arclab.errors import require
-from arclab.learners.base import Course, Learner, Step
-from arclab.scorers.sparse import Differences
-from arclab.stages.base import LinearStage, Outcome, Trained, Weights
+from arclab._support.programs import as_kernel, compiled, stored
+from arclab._support.settings import Range
+from arclab.data.batches import Batch, Example, layouts
+from arclab.data.corpus import Corpus
+from arclab.learners.base import Epochs, Learner, Optimisation, Step
+from arclab.learners.sparse import Differences
+from arclab.pipeline.stage import Stage
+
+TARGETS = ("tags", "heads", "labels", "derivation", "cost")  # the fields that only training has
+Augment = Annotated[float, Range(0, 10_000)] | None
+Recency = Annotated[int, Range(0, 3)]
+Weights = Float[Array, " table"]
+Outcome = tuple[
+    Differences, Float[Array, " k"]
+]  # how k rivals differ from the target; their losses
+S = TypeVar("S", bound=Stage)
+
+
+class LinearModel(Protocol):
+    """A stage in which an output scores w · f(output), so that the online learners can train it."""
+
+    def rivals(self, example: Example, k: int, augment: float) -> Outcome:
+        """Up to k best outputs, once `augment` times its loss is added to the score of each."""
+
+    def expectation(self, example: Example, augment: float) -> Outcome:
+        """One rival, for a CRF: the mean of all outputs, each weighted by its probability."""
 
 
 class State(NamedTuple):
+    """What an online learner remembers."""
+
     weights: Weights
     # The sum of each update times the weight of the steps before it. The average follows from it.
     delayed: Weights
@@ -31,43 +52,47 @@ class State(NamedTuple):
 
     @classmethod
     def start(cls, size: int) -> "State":
+        """The state before any step, for a table of this size."""
         tables = [on_cpu(np.zeros(size, np.float32)) for _ in range(3)]
         return cls._make([*tables, on_cpu(np.zeros((), np.int32))])
 
 
 @dataclass(frozen=True, kw_only=True)
-class OnlineLearner(Learner):
-    """After each sentence, add a multiple of each Δf = f(target) - f(rival) to the weights."""
+class OnlineLearner(Learner, ABC):
+    """After each sentence, add a multiple of each Δf = f(target) - f(rival) to the weights.
 
-    epochs: int = 10
-    augment: float | None = 0.0  # the search adds this multiple of an output's loss to its score
-    recency: int = 0  # in the average, step t counts about as t to this power
+    Args:
+        augment: The search adds this multiple of an output's loss to its score.
+        recency: In the average, step t counts about as t to this power.
+    """
 
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        require(
-            0 <= self.margin <= 1e4,
-            "learner.augment",
-            self.augment,
-            "it should be from 0 to 10000",
-        )
-        require(0 <= self.recency <= 3, "learner.recency", self.recency, "it should be from 0 to 3")
+    epochs: Epochs = 10
+    augment: Augment = 0.0
+    recency: Recency = 0
 
     @property
     def margin(self) -> float:
         """`augment`, which is 1 where neither the user nor a recipe has chosen it."""
         return 1.0 if self.augment is None else self.augment
 
-    def search(self, stage: LinearStage, weights: Weights, example: Example) -> Outcome:
-        return stage.rivals(weights, example, 1, self.margin)
+    def search(self, stage: LinearModel, example: Example) -> Outcome:
+        """The rivals to learn from: by default, the best output."""
+        return stage.rivals(example, 1, self.margin)
 
     @abstractmethod
     def step_sizes(
         self, gram: Float[Array, "k k"], margins: Float[Array, " k"], losses: Float[Array, " k"]
     ) -> Float[Array, " k"]:
-        """The multiples, from each Δf·Δf', each w·Δf and each rival's loss."""
+        """The multiple of each Δf to add to the weights.
+
+        Args:
+            gram: The inner products Δf[i] · Δf[j]. Its diagonal holds the squared norms.
+            margins: Each w · Δf[i], by which the target's score is ahead of that rival's.
+            losses: The loss of each rival.
+        """
 
     def update(self, state: State, differences: Differences, losses: Float[Array, " k"]) -> State:
+        """The state after one sentence."""
         margins = lax.map(lambda i: differences.dot(i, state.weights), jnp.arange(len(losses)))
         gram, zeros = differences.gram(state.zeros)
         sizes = self.step_sizes(gram, margins, losses)
@@ -77,49 +102,55 @@ class OnlineLearner(Learner):
                 0, len(sizes), lambda i, t: differences.add_to(i, t, at(scales, i)), table
             )
 
-        delayed = moved(state.delayed, sizes * self._weight(state.steps))
+        delayed = moved(state.delayed, sizes * self._total_weight(state.steps))
         return State(moved(state.weights, sizes), delayed, zeros, state.steps + 1)
 
     def averaged(self, state: State) -> Weights:
-        return state.weights - state.delayed / self._weight(state.steps)
+        """The mean of the weights over the steps so far."""
+        return state.weights - state.delayed / self._total_weight(state.steps)
 
-    def _weight(self, steps: Int[Array, ""]) -> Float[Array, ""]:
-        """That of the first so many steps together."""
+    def _total_weight(self, steps: Int[Array, ""]) -> Float[Array, ""]:
+        """How much the first `steps` steps count in the average, all together."""
         return jnp.float32(steps) ** (self.recency + 1)
 
-    def course(self, start: Trained[LinearStage], corpus: Corpus) -> Course:
+    def optimisation(self, stage: S, corpus: Corpus) -> Optimisation[S]:
+        """Set to work on a stage that is a `LinearModel`, and a corpus with its targets."""
         rule = replace(self, epochs=1, average=True, loss="hamming")  # these compile to the same
-        learn = partial(_learn, rule, start.stage)
+        words, size = stage.words(corpus, *TARGETS), len(stage.weights)
+        bare = replace(stage, weights=None)
+
+        def start() -> State:
+            return State.start(size)._replace(weights=jnp.copy(stage.weights), zeros=None)
 
         def epoch(state: State, number: int, rng: np.random.Generator) -> Iterator[Step]:
-            zeros = on_cpu(np.zeros(len(state.weights), np.float32))  # a checkpoint needs none
-            for batch, _ in corpus.batches(rng):
-                (weights, delayed, zeros, steps), loss = learn(state._replace(zeros=zeros), batch)
-                state = State(weights, delayed, None, steps)
-                yield Step(state, batch.used / len(corpus.lengths), loss)
+            zeros = on_cpu(np.zeros(size, np.float32))  # a checkpoint needs none
+            for layout in layouts(corpus.lengths, shuffle=rng):
+                batch = layout.batch(words)
+                fields, loss = _learn(state._replace(zeros=zeros), rule, bare, batch)
+                state, zeros = State(*fields)._replace(zeros=None), State(*fields).zeros
+                yield Step(state, int(batch.used) / len(corpus.lengths), loss)
 
-        def weights(state: State) -> Weights:
-            return _average(rule, state) if self.average else jnp.copy(state.weights)
+        def result(state: State) -> S:
+            return stage.having(_averaged(rule, state) if self.average else jnp.copy(state.weights))
 
-        first = State.start(start.stage.size)._replace(weights=jnp.copy(start.weights), zeros=None)
-        return Course(self.epochs or OnlineLearner.epochs, first, epoch, weights)
+        epochs = self.epochs or OnlineLearner.epochs
+        return Optimisation(stage, (self, words, corpus.lengths), epochs, start, epoch, result)
 
 
-@in_32_bits
-@partial(jax.jit, static_argnums=0, donate_argnums=2)
+@partial(compiled, updates_first=True)
 @stored
 def _learn(
-    learner: OnlineLearner, stage: LinearStage, state: State, batch: Batch
+    state: State, learner: OnlineLearner, bare: Stage, batch: Batch
 ) -> tuple[tuple[Array, ...], Array]:
-    search = stage.compiled(learner.search)
-
     def learn_one(i: Array, carry: tuple[State, Array]) -> tuple[State, Array]:
         state, loss = carry
-        differences, losses = search(stage, state.weights, batch.example(i))
+        given = replace(bare, weights=state.weights), batch.example(i)
+        search: Any = learner.search
+        differences, losses = search(*given) if bare.vectorised else as_kernel(search, *given)
         return learner.update(state, differences, losses), loss + losses[0]
 
     state, loss = lax.fori_loop(0, batch.used, learn_one, (state, jnp.float32(0)))
     return tuple(state), loss / batch.examples.length.sum()
 
 
-_average = jax.jit(OnlineLearner.averaged, static_argnums=0)
+_averaged = compiled(OnlineLearner.averaged)

@@ -1,80 +1,126 @@
-"""A trained model."""
+"""A trained parser: a list of stages, and the ways to give it sentences."""
 
-import logging
-from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field, replace
 from itertools import chain
 from pathlib import Path
-from typing import TypedDict, Unpack
+from typing import Any, TypedDict, TypeVar, Unpack
 
 import numpy as np
-from jaxtyping import Int
+from jaxtyping import UInt64
 from tqdm import tqdm
 
 from arclab._support.compilation import cache_compilations
-from arclab.data import Sentence, Word, lifting, read, write
-from arclab.data.batches import SHAPES, Corpus
-from arclab.data.files import Format
-from arclab.data.sentence import FREE
-from arclab.decoders import Mst
-from arclab.decoders.base import MAX_K, Decoder, exact
-from arclab.decoders.dual import certifying
+from arclab.data import Sentence, write
+from arclab.data.attributes import COLUMNS
+from arclab.data.corpus import Corpus
+from arclab.data.files import Format, bursts
+from arclab.data.labels import Labels
 from arclab.errors import require
 from arclab.pipeline import columns, keeping, storage, streaming
+from arclab.pipeline.requests import Request
+from arclab.pipeline.search import Search
+from arclab.pipeline.stage import Stage, TextStage, predict
 from arclab.pipeline.streaming import Input
-from arclab.stages.base import Trained
-from arclab.stages.biaffine import BiaffineStage, as_vectors
-from arclab.stages.labels import Labels
-from arclab.stages.tagging import TagStage
 
 CHUNK_WORDS = 20_000  # parsed at a time by a thread, so that memory stays flat
-
-logger = logging.getLogger(__name__)
+S = TypeVar("S", bound=Stage)
 
 
 class Options(TypedDict, total=False):
-    confidence: bool  # add each head's probability to MISC, as `HeadProb`
-    certificate: bool  # say in a `# certified` comment whether a dual decoder's tree is the best
-    keep_heads: bool  # complete the tree around the heads that are not `_`
+    """What the methods of `Parser` take. `Request` says what all but `threads` mean."""
+
+    confidence: bool
+    certificate: bool
+    minimum_risk: bool
+    keep_heads: bool
+    keep_tags: bool
+    seed: int
     threads: int | None  # by default, one for each core
 
 
 @dataclass(frozen=True)
 class Parser:
-    """Its stages run in the order tagger, encoder, pruner, parser, labeller.
+    """A trained model. `arclab.load` opens one, and `arclab.training.train` makes one.
 
-    Where there is no labeller, the parser predicts both heads and labels.
+    Args:
+        stages: They run in order, such as a tagger, a pruner, a graph parser and a labeller.
+        columns: Those beyond FORM that its input must have.
+        seen: The `overlap.keys` of the sentences that it has learnt, if it remembers them.
+        segmenter: Divides raw text into sentences and words, if the model reads that.
     """
 
-    parser: Trained
-    tagger: Trained[TagStage] | None = None
-    encoder: Trained[BiaffineStage] | None = None  # the stages after it see only its vectors
-    pruner: Trained | None = None
-    labeller: Trained | None = None
-    columns: tuple[str, ...] = ()  # those that its input must have
-    temperature: float | None = None  # at which its marginals are calibrated, if it has any
-    pseudo_projective: bool = False  # its labels say which arcs to lower again
+    stages: tuple[Stage, ...]
+    columns: tuple[str, ...] = ()
+    seen: UInt64[np.ndarray, " sentences"] | None = field(default=None, compare=False, repr=False)
+    segmenter: TextStage | None = None
+
+    keys = ("stages", "columns", "seen", "segmenter")
+
+    def __post_init__(self) -> None:
+        known = {*COLUMNS, "given"}
+        for stage in self.stages:
+            if lacking := stage.reads - known:
+                raise LookupError(f"no stage gives its {stage.name} stage the {min(lacking)}")
+            known.update(stage.writes)
+        if lacking := {"heads", "deprels"} - known:
+            raise LookupError(f"no stage gives it {min(lacking)}")
 
     @classmethod
     def load(cls, folder: str | Path) -> "Parser":
+        """Open a model folder. `arclab.load` also imports the stages that it may name."""
         cache_compilations()
-        return storage.load(Path(folder), cls)
+        parser = storage.load(Path(folder), cls)
+        return replace(parser, stages=tuple(stage.opened(Path(folder)) for stage in parser.stages))
 
-    def save(self, folder: str | Path) -> None:
-        storage.save(Path(folder), vars(self))
+    def save(self, folder: str | Path, self_contained: bool = False) -> None:
+        """Write the model to a folder of its own, in place of any model there.
+
+        Args:
+            folder: Where to write.
+            self_contained: Also copy in what it uses of a pretrained encoder, for use offline.
+        """
+        with storage.saving(Path(folder), self) as draft:
+            for stage in self.stages if self_contained else ():
+                stage.bundle(draft)
+
+    def find(self, kind: type[S]) -> S | None:
+        """Its first stage of this class."""
+        return next((stage for stage in self.stages if isinstance(stage, kind)), None)
 
     @property
-    def attributes(self) -> set[str]:
-        """Those that the stages after the tagger read."""
-        stages = filter(None, [self.encoder, self.pruner, self.parser, self.labeller])
-        return {attribute for trained in stages for attribute in trained.stage.attributes}
+    def search(self) -> Search:
+        """The stage that finds the trees."""
+        return next(stage for stage in self.stages if isinstance(stage, Search))
 
     @property
     def labels(self) -> Labels:
-        return (self.labeller or self.parser).stage.labels
+        """The labels that it can predict."""
+        labeller: Any = next(stage for stage in self.stages if "deprels" in stage.writes)
+        return labeller.labels
+
+    @property
+    def writes(self) -> tuple[str, ...]:
+        """The CoNLL-U columns that it predicts."""
+        tags = (c for c in COLUMNS if any(c in stage.writes for stage in self.stages))
+        return *tags, "head", "deprel"
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        """The config keys that give a parser of this shape, such as `{"decoder": "mst"}`."""
+        settings: dict[str, Any] = {"tags": "gold", "pseudo_projective": False}
+        settings["tokens"] = "predicted" if self.segmenter else "gold"
+        for stage in self.stages:
+            settings |= stage.settings
+        return settings
 
     def parse(self, sentences: Input, **options: Unpack[Options]) -> list[Sentence]:
-        """Copies of the sentences with HEAD and DEPREL filled in."""
+        """Copies of the sentences with HEAD and DEPREL filled in.
+
+        Args:
+            sentences: Text, a `Path`, or `Sentence`s, lists of words or `conllu.TokenList`s.
+            options: See `Options`.
+        """
         return list(self.stream(sentences, **options))
 
     def k_best(self, sentences: Input, k: int, **options: Unpack[Options]) -> list[list[Sentence]]:
@@ -82,154 +128,79 @@ class Parser:
 
         A model with a pruner ranks the trees that survive it.
         """
-        return list(self._trees(sentences, k, **options))
+        return list(self._lists(sentences, k_best=k, **options))
+
+    def sample(
+        self, sentences: Input, count: int, **options: Unpack[Options]
+    ) -> list[list[Sentence]]:
+        """Trees drawn by their probability, with `# sample` and `# score` comments."""
+        return list(self._lists(sentences, sample=count, **options))
 
     def stream(
-        self, sentences: Input, *, k_best: int | None = None, **options: Unpack[Options]
-    ) -> Iterator[Sentence]:
-        """Parse any number of sentences in order, holding only a few at a time."""
-        return (tree for trees in self._trees(sentences, k_best, **options) for tree in trees)
-
-    def parse_file(
         self,
-        input: str | Path,
-        output: str | Path,
+        sentences: Input,
         *,
         k_best: int | None = None,
-        format: Format = "either",
+        sample: int | None = None,
         **options: Unpack[Options],
+    ) -> Iterator[Sentence]:
+        """Parse any number of sentences in order, holding only a few at a time."""
+        return chain.from_iterable(self._lists(sentences, k_best=k_best, sample=sample, **options))
+
+    def parse_file(
+        self, input: str | Path, output: str | Path, *, format: Format = "either", **options: Any
     ) -> None:
-        parsed = self.stream(read(input, format), k_best=k_best, **options)
+        """Parse one file into another, as `arclab parse` does, with `stream`'s options."""
+        groups = bursts(input, format, self.segmenter)  # an open pipe is answered as it pauses
+        parsed = chain.from_iterable(self.stream(group, **options) for group in groups)
         write(tqdm(parsed, unit=" trees", delay=2, leave=False, disable=None), output)
 
-    def _trees(
-        self,
-        given: Input,
-        k: int | None,
-        confidence: bool = False,
-        certificate: bool = False,
-        keep_heads: bool = False,
-        threads: int | None = None,
+    def _lists(
+        self, given: Input, threads: int | None = None, **options: Any
     ) -> Iterator[list[Sentence]]:
-        if k is not None:
-            require(1 <= k <= MAX_K, "the number of trees", k, f"it should be from 1 to {MAX_K}")
-            exact(self.parser.stage.decoder, "k-best trees")
-        if confidence:
-            exact(self.parser.stage.decoder, "confidence")
-        if certificate:
-            certifying(self.parser.stage.decoder)
-        threads = streaming.cores() if threads is None else threads
+        request, threads = Request(**options), streaming.cores() if threads is None else threads
         require(threads >= 1, "the number of threads", threads, "it should be 1 or more")
+        reads_forms = any("form" in stage.reads for stage in self.stages)
+        needed = ("form",) * reads_forms + self.columns
+        sentences = columns.checked(streaming.as_sentences(given, self.segmenter), needed)
+        chunks = enumerate(streaming.chunks(sentences, CHUNK_WORDS // request.count))
+        lists = streaming.in_order(lambda chunk: self._trees(*chunk, request), chunks, threads)
+        return chain.from_iterable(lists)
 
-        def trees(chunk: list[Sentence]) -> list[list[Sentence]]:
-            chunk, corpus = self._prepare(chunk, keep_heads)
-            if k is not None:
-                return self._ranked(chunk, corpus, k, confidence)
-            if certificate:
-                return [[tree] for tree in self._certified(chunk, corpus)]
-            found = self.parser.predict(corpus)
-            heads, labels = (found, None) if self.labeller else found
-            return [[tree] for tree in self._finish(chunk, corpus, heads, confidence, labels)]
+    def _trees(self, chunk: int, given: list[Sentence], request: Request) -> list[list[Sentence]]:
+        """Each sentence's trees: the stages before the search run once, and the others on each."""
+        search, given = self.search, [sentence.without_notes() for sentence in given]
+        place = next(i for i, stage in enumerate(self.stages) if stage is search)
+        before, after = self.stages[:place], self.stages[place + 1 :]
+        tags = self.writes[:-2]
+        hides_tags = tags and not request.keep_tags
+        corpus = Corpus.of([s.without_columns(*tags) for s in given] if hides_tags else given)
+        if request.keep_heads:
+            corpus = keeping.with_given(corpus, self.stages)
+        search.warn_of_long_sentences(corpus)
 
-        sentences = columns.checked(streaming.as_sentences(given), self.columns)
-        chunks = streaming.chunks(sentences, CHUNK_WORDS // (k or 1))
-        yield from chain.from_iterable(streaming.in_order(trees, chunks, threads))
-
-    def _prepare(
-        self, sentences: list[Sentence], keep_heads: bool
-    ) -> tuple[list[Sentence], Corpus]:
-        """The sentences with their empty UPOS filled in, and what the parser is to see of them."""
-        seen, decoder = sentences, self.parser.stage.decoder
-        if self.tagger:
-            words = Corpus.of(sentences, self.tagger.stage.attributes)
-            seen = self.tagger.stage.tagged(sentences, words, self.tagger.predict(words))
-            sentences = list(map(_with_missing_tags, sentences, seen))
-        corpus = Corpus.of(seen, self.attributes)
-        if self.encoder:
-            corpus = as_vectors(self.encoder, corpus)
-        if keep_heads:
-            may_cross = isinstance(decoder, Mst) and not self.pruner
-            given = keeping.for_search(sentences, decoder.single_root, may_cross)
-            corpus = replace(corpus, given=given)
-        if self.pruner:
-            kept = self.pruner.run(corpus, "candidates", self.pruner.stage.threshold)
-            corpus = replace(corpus, candidates=kept)
-        if isinstance(decoder, Decoder):
-            note_cheaper_decoder(decoder, corpus)
-        return sentences, corpus
-
-    def _ranked(
-        self, sentences: list[Sentence], corpus: Corpus, k: int, confidence: bool
-    ) -> list[list[Sentence]]:
-        heads, scores = self.parser.run(corpus, "k_best", k=k)
-        totals = scores[np.cumsum(corpus.lengths) - 1] / self.temperature
-        lists: list[list[Sentence]] = [[] for _ in sentences]
-        for rank in range(k):
-            trees = self._finish(sentences, corpus, np.maximum(heads[:, rank], 0), confidence)
-            for ranked, tree, score in zip(lists, trees, totals[:, rank], strict=True):
-                # Arcs that move after the search can make two trees equal.
-                may_repeat = self.pseudo_projective or corpus.given.size > 0
-                if score > -np.inf and not (may_repeat and tree.heads in (t.heads for t in ranked)):
-                    place = str(len(ranked) + 1)
-                    ranked.append(tree.with_comments(rank=place, score=f"{score:.4f}"))
+        lists: list[list[Sentence]] = [[] for _ in given]
+        for found, notes in request.search(search, predict(before, corpus), chunk):
+            searched = found.split(found.heads) if request.certificate else []
+            if request.keep_heads:
+                found = keeping.before_labelling(found, after)
+            found = search.with_confidence(found) if request.confidence else found
+            for stage in after:
+                found = stage.with_confidence(stage(found)) if request.confidence else stage(found)
+            trees = found.trees()
+            if request.keep_heads:
+                trees = keeping.merged(given, trees, self.labels, request.confidence)
+            if hides_tags:
+                trees = [_with_own_tags(*pair, tags) for pair in zip(trees, given, strict=True)]
+            request.collect(lists, trees, notes, searched)
         return lists
 
-    def _certified(self, sentences: list[Sentence], corpus: Corpus) -> Iterator[Sentence]:
-        heads, certified, _ = self.parser.run(corpus, "certify")
-        trees = self._finish(sentences, corpus, heads, confidence=False)
-        for tree, found, flags in zip(trees, *map(corpus.split, (heads, certified)), strict=True):
-            holds = all(flags) and tree.heads == found  # a kept head may change the tree afterwards
-            yield tree.with_comments(certified="yes" if holds else "no")
 
-    def _finish(
-        self,
-        sentences: list[Sentence],
-        corpus: Corpus,
-        heads: Int[np.ndarray, " words"],
-        confidence: bool,
-        numbers: Int[np.ndarray, " words"] | None = None,
-    ) -> list[Sentence]:
-        labeller, keeps_heads = self.labeller or self.parser, corpus.given.size > 0
-        can_relabel = isinstance(self.parser.stage.decoder, Decoder) and not self.pseudo_projective
-        if keeps_heads and can_relabel:
-            heads, numbers = keeping.with_given_arcs(sentences, corpus.split(heads)), None
-        corpus = replace(corpus, heads=heads)
-        if numbers is None:
-            none = corpus.candidates[:, :0]
-            parsed = replace(corpus, candidates=none, given=none)
-            numbers = labeller.run(parsed, "predict" if self.labeller else "label")
-        labels = np.array(self.labels.names, object)[numbers]
-        trees = list(map(Sentence.with_tree, sentences, corpus.split(heads), corpus.split(labels)))
-        if self.pseudo_projective:
-            trees = list(map(lifting.restore, trees))
-        if keeps_heads:
-            trees = keeping.merged(sentences, trees, self.labels)
-        if not confidence:
-            return trees
-        assert self.temperature is not None
-        probabilities = self.parser.run(corpus, "confidence", self.temperature)
-        if keeps_heads:
-            probabilities[[head != FREE for s in sentences for head in s.given_heads]] = 1
-        return [
-            tree.with_misc("HeadProb", [f"{p:.4f}" for p in values])
-            for tree, values in zip(trees, corpus.split(probabilities), strict=True)
-        ]
-
-
-def note_cheaper_decoder(decoder: Decoder, corpus: Corpus) -> None:
-    for size in SHAPES:
-        used, lengths = (
-            decoder.for_size(size, corpus.candidates.size > 0),
-            corpus.lengths[corpus.sizes == size],
-        )
-        if used != decoder and len(lengths):
-            message = "%s takes over from %s for %d sentence(s) of %d words or more."
-            logger.warning(message, used.name, decoder.name, len(lengths), lengths.min())
-
-
-def _with_missing_tags(sentence: Sentence, tagged: Sentence) -> Sentence:
-    words = [
-        Word(*word[:3], other.upos, *word[4:]) if word.upos == "_" else word
-        for word, other in zip(sentence.words, tagged.words, strict=True)
-    ]
-    return replace(sentence, words=words)
+def _with_own_tags(tree: Sentence, given: Sentence, tags: Iterable[str]) -> Sentence:
+    """Predicted tags fill only the cells that the input left empty."""
+    merged = {}
+    for column in tags:
+        if set(own := given.column(column)) != {"_"}:
+            pairs = zip(own, tree.column(column), strict=True)
+            merged[column] = [found if value == "_" else value for value, found in pairs]
+    return tree.with_columns(**merged) if merged else tree

@@ -1,15 +1,19 @@
-"""The model folder: `model.json` describes the stages, and `weights.npz` holds their weights.
+"""The model folder: `model.json` describes the stages, and `weights.npz` holds their arrays.
 
-Nothing in it is code, a pickle or an import path.
+Nothing in it is code, a pickle or an import path. An object is saved as its fields, under the
+names in its class's `keys`; the fields of a component from the config keep the config's names.
+A stage's weights are numbered in the order of their leaves.
 """
 
 import base64
 import hashlib
 import json
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import fields, is_dataclass
 from pathlib import Path
-from typing import Any, get_args, get_origin, get_type_hints
+from types import UnionType
+from typing import Any, Union, get_args, get_origin, get_type_hints
 from zipfile import BadZipFile
 
 import jax
@@ -19,132 +23,152 @@ from arclab._support.atomic import replacing
 from arclab._support.loops import T
 from arclab._support.registry import Named
 from arclab.errors import ArclabError
-from arclab.scorers import templates
-from arclab.scorers.features import Features
-from arclab.stages.base import LinearStage, Stage, Trained
+from arclab.pipeline.migration import migrated
+from arclab.pipeline.stage import Stage
+from arclab.scorers.linear.features import Features
 
-FORMAT = 2  # a model of format 1 is one of format 2 with fewer kinds of stage
-Arrays = dict[str, Any]
+FORMAT = 3
+FILES = ("model.json", "weights.npz")
+SPARSE = 1024  # a table of weights this long is saved without its zeros
+_DAMAGE = (OSError, EOFError, BadZipFile, AttributeError, LookupError, TypeError, ValueError)
+
+Arrays = dict[str, np.ndarray]
 
 
-def save(folder: Path, parts: Mapping[str, Any]) -> None:
-    """Store a model's trained stages and its plain settings, each by its name."""
-    stages = {name: part for name, part in parts.items() if isinstance(part, Trained)}
-    settings = {name: part for name, part in parts.items() if name not in stages}
-    described = {name: _describe(trained.stage) for name, trained in stages.items()}
-    arrays = {key: a for name, trained in stages.items() for key, a in _arrays(name, trained)}
-    if {path.name for path in folder.glob("*")} - {"model.json", "weights.npz"}:
+@contextmanager
+def saving(folder: Path, model: Any) -> Iterator[Path]:
+    """Store a dataclass of stages in place of any model in the folder, and yield it to add to."""
+    arrays: Arrays = {}
+    described = _describe(model, arrays)
+    if {path.name for path in folder.glob("*")} - set(FILES):
         raise ArclabError(f"{folder} holds other files than a model; save in a folder of its own")
     with replacing(folder) as draft:
         draft.mkdir()
-        model = {"format": FORMAT, **settings, "stages": described}
-        (draft / "model.json").write_text(json.dumps(model, indent=1) + "\n", "utf-8")
         np.savez(draft / "weights.npz", allow_pickle=False, **arrays)
+        whole = {"format": FORMAT, "checksum": _checksum(described, draft), **described}
+        (draft / "model.json").write_text(json.dumps(whole, indent=1) + "\n", "utf-8")
+        yield draft
 
 
-def load(folder: Path, build: Callable[..., T]) -> T:
-    """Call `build` with what `save` was given."""
+def load(folder: Path, kind: type[T]) -> T:
+    """What `saving` stored, in this release or an earlier one."""
     if not (folder / "model.json").is_file():
         raise ArclabError(
             f"{folder} is not a model: it has no model.json; give a run's model/ folder"
         )
-    try:
-        model = json.loads((folder / "model.json").read_bytes())
-        if (version := model.pop("format")) > FORMAT:
+    with _explained(folder):
+        described = json.loads((folder / "model.json").read_bytes())
+        if (version := described.pop("format")) > FORMAT:
             raise ArclabError(f"its format, {version}, is newer than {FORMAT}; upgrade arclab")
-        with np.load(folder / "weights.npz", allow_pickle=False) as arrays:
-            described = model.pop("stages").items()
-            stages = {name: stage and _trained(name, stage, arrays) for name, stage in described}
-        return build(**stages, **model | {"columns": tuple(model["columns"])})
-    except ArclabError as error:
-        raise ArclabError(f"{folder}: cannot load the model: {error}") from error
-    except (
-        OSError,
-        EOFError,
-        BadZipFile,
-        AttributeError,
-        LookupError,
-        TypeError,
-        ValueError,
-    ) as error:
-        raise ArclabError(f"{folder}: the model is damaged ({error!r})") from error
+        with np.load(folder / "weights.npz", allow_pickle=False) as file:
+            arrays = dict(file)
+        checksum = described.pop("checksum") if version == FORMAT else None
+        if checksum and checksum != _checksum(described, folder):
+            raise ValueError("model.json and weights.npz were not saved together")
+        if not all(np.isfinite(a).all() for a in arrays.values() if a.dtype.kind == "f"):
+            raise ValueError("some weights are NaN or infinite")
+        return _rebuild(kind, described if checksum else migrated(described, arrays), arrays)
 
 
 def digest(folder: Path) -> str:
-    contents = ((folder / name).read_bytes() for name in ("model.json", "weights.npz"))
-    return hashlib.sha256(b"".join(contents)).hexdigest()
+    """The SHA-256 of a model's files."""
+    return hashlib.sha256(b"".join((folder / name).read_bytes() for name in FILES)).hexdigest()
 
 
-def _describe(value: Any) -> Any:
+@contextmanager
+def _explained(folder: Path) -> Iterator[None]:
+    try:
+        yield
+    except ArclabError as error:
+        raise ArclabError(f"{folder}: cannot load the model: {error}") from error
+    except _DAMAGE as error:
+        cause = f"it lacks {error}" if isinstance(error, KeyError) else error
+        raise ArclabError(f"{folder}: the model is damaged: {cause}") from error
+
+
+def _checksum(described: dict[str, Any], folder: Path) -> str:
+    with (folder / "weights.npz").open("rb") as file:
+        total = hashlib.file_digest(file, "sha256")
+    total.update(json.dumps(described).encode())
+    return total.hexdigest()
+
+
+def _keys(kind: Any) -> dict[str, str]:
+    """The name in the file of each saved field, and that field's name."""
+    names = [field.name for field in fields(kind) if field.metadata.get("saved", True)]
+    return dict(zip(getattr(kind, "keys", names), names, strict=True))
+
+
+def _describe(value: Any, arrays: Arrays) -> Any:
+    """JSON for a value, whose arrays are added to `arrays`."""
     if isinstance(value, Features):
-        by_part = {part: list(map(str, some)) for part, some in value.by_part.items()}
-        return {"bits": value.bits, "templates": by_part}
-    if isinstance(value, Stage):
-        inner = (
-            {"frozen": _describe(value.frozen.stage)} if isinstance(value.frozen, Trained) else {}
-        )
-        return {"kind": value.name, **_fields(value), **inner}
+        return {"bits": value.bits, "templates": value.lines}
     if is_dataclass(value):
-        return _fields(value) | ({"name": value.name} if isinstance(value, Named) else {})
-    if isinstance(value, tuple):
-        return list(map(_describe, value))
+        described = {"kind": value.saved_name()} if isinstance(value, Named) else {}
+        for key, name in _keys(type(value)).items():
+            described[key] = _describe(getattr(value, name), arrays)
+        if isinstance(value, Stage):
+            described["weights"] = _describe(jax.tree.leaves(value.weights), arrays)
+        return described
+    if isinstance(value, np.generic):
+        return value.item()
+    if isinstance(value, np.ndarray | jax.Array):
+        return _store(np.asarray(value), arrays)
+    if isinstance(value, tuple | list):
+        return [_describe(item, arrays) for item in value]
     return base64.b64encode(value).decode() if isinstance(value, bytes) else value
 
 
-def _fields(value: Any) -> dict[str, Any]:
-    return {f.name: _describe(getattr(value, f.name)) for f in fields(value) if f.name != "frozen"}
+def _store(array: np.ndarray, arrays: Arrays) -> dict[str, Any]:
+    name = str(len(arrays))
+    if array.ndim > 1 or len(array) < SPARSE or array.dtype != np.float32:
+        arrays[name] = array
+        return {"array": name}
+    arrays[f"{name}.used"], arrays[f"{name}.values"] = np.packbits(array != 0), array[array != 0]
+    return {"sparse": name, "length": len(array)}
 
 
-def _rebuild(kind: Any, value: Any) -> Any:
+def _rebuild(kind: Any, value: Any, arrays: Arrays) -> Any:
     """The inverse of `_describe`. The types come from the code, and only names from the file."""
+    if get_origin(kind) in (Union, UnionType):
+        options = [option for option in get_args(kind) if option is not type(None)]
+        kind = options[0] if len(options) == 1 else None
+    if value is None:
+        return None
     if kind is Features:
-        lines = [(part, line) for part, lines in value["templates"].items() for line in lines]
-        return Features(tuple(t for line in lines for t in templates.parse(*line)), value["bits"])
+        return Features.of_lines(value["templates"], value["bits"])
     if isinstance(kind, type) and is_dataclass(kind):
-        kind = kind.named(value.pop("name")) if issubclass(kind, Named) else kind
-        return kind(**_arguments(kind, value))
+        kind = kind.named(value["kind"]) if issubclass(kind, Named) else kind
+        types, keys = get_type_hints(kind), _keys(kind).items()
+        built = kind(**{n: _rebuild(types[n], value[k], arrays) for k, n in keys if k in value})
+        return _with_weights(built, value["weights"], arrays) if "weights" in value else built
+    if isinstance(value, dict) and value.keys() & {"array", "sparse"}:
+        return _fetch(value, arrays)
     if get_origin(kind) is tuple:
-        return tuple(_rebuild(get_args(kind)[0], item) for item in value)
-    return base64.b64decode(value) if kind is bytes else value
+        kinds = get_args(kind)[:1] * len(value) if ... in get_args(kind) else get_args(kind)
+        return tuple(_rebuild(*pair, arrays) for pair in zip(kinds, value, strict=True))
+    return (
+        base64.b64decode(value) if kind is bytes else kind(value) if kind is np.float32 else value
+    )
 
 
-def _arguments(kind: type, values: Mapping[str, Any]) -> dict[str, Any]:
-    types = get_type_hints(kind)
-    return {name: _rebuild(types[name], value) for name, value in values.items()}
+def _with_weights(stage: Any, described: list[dict[str, Any]], arrays: Arrays) -> Any:
+    if not isinstance(stage, Stage):
+        return stage
+    likes, structure = jax.tree.flatten(jax.eval_shape(lambda: stage.initial(jax.random.key(0))))
+    leaves = [_fetch(each, arrays, like.size) for each, like in zip(described, likes, strict=False)]
+    found = [(a.shape, a.dtype) for a in leaves]
+    if len(described) != len(likes) or found != [(a.shape, np.float32) for a in likes]:
+        raise ValueError(f"the weights do not fit its {stage.name} stage")
+    return stage.having(jax.tree.unflatten(structure, leaves))
 
 
-def _arrays(name: str, trained: Trained) -> Iterator[tuple[str, np.ndarray]]:
-    frozen = trained.stage.frozen
-    if isinstance(frozen, Trained):
-        yield from _arrays(f"{name}.frozen", frozen)
-    elif frozen is not None:
-        yield f"{name}.frozen", np.asarray(frozen)
-    if isinstance(trained.stage, LinearStage):  # many weights are 0, so say where the others go
-        weights = np.asarray(trained.weights)
-        yield f"{name}.used", np.packbits(weights != 0)
-        yield f"{name}.values", weights[weights != 0]
-    else:
-        for path, array in jax.tree.leaves_with_path(trained.weights):
-            yield name + jax.tree_util.keystr(path), np.asarray(array)
-
-
-def _trained(name: str, description: dict[str, Any], arrays: Arrays) -> Trained:
-    kind, inner = Stage.named(description.pop("kind")), description.pop("frozen", None)
-    frozen = _trained(f"{name}.frozen", inner, arrays) if inner else arrays.get(f"{name}.frozen")
-    frozen = jax.device_put(frozen) if isinstance(frozen, np.ndarray) else frozen
-    stage = kind(**_arguments(kind, description), frozen=frozen)
-
-    def stored(path: Any, like: Any) -> np.ndarray:
-        array = arrays[name + jax.tree_util.keystr(path)]
-        if (array.shape, array.dtype) != (like.shape, np.float32):
-            raise ValueError("the weights do not fit the stage")
-        return array
-
-    if not isinstance(stage, LinearStage):
-        shapes = jax.eval_shape(stage.initial, 0)
-        return Trained(stage, stage.place(jax.tree.map_with_path(stored, shapes)))
-    if len(used := arrays[f"{name}.used"]) != -(-stage.size // 8):
-        raise ValueError("the weights do not fit the stage")
-    weights = np.zeros(stage.size, np.float32)
-    weights[np.unpackbits(used, count=stage.size).view(bool)] = arrays[f"{name}.values"]
-    return Trained(stage, stage.place(weights))
+def _fetch(described: dict[str, Any], arrays: Arrays, length: int = 0) -> np.ndarray:
+    if "array" in described:
+        return arrays[described["array"]]
+    name, length = described["sparse"], described.get("length", length)
+    if len(used := arrays[f"{name}.used"]) != -(-length // 8):
+        raise ValueError("the weights do not fit their stage")
+    table = np.zeros(length, np.float32)
+    table[np.unpackbits(used, count=length).view(bool)] = arrays[f"{name}.values"]
+    return table

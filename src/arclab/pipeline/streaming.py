@@ -12,6 +12,7 @@ from typing import TypeVar, cast
 from conllu import TokenList
 
 from arclab.data import Sentence, read, read_text
+from arclab.data.files import Segments
 from arclab.data.text import of_words
 from arclab.errors import ArclabError
 
@@ -21,13 +22,14 @@ Chunk = TypeVar("Chunk")
 Result = TypeVar("Result")
 
 
-def as_sentences(given: Input) -> Iterator[Sentence]:
+def as_sentences(given: Input, segmenter: Segments | None = None) -> Iterator[Sentence]:
+    """The sentences of any input. With a segmenter, text is raw; without, it is tokenised."""
     if isinstance(given, str) and re.fullmatch(r"\S+\.(conll[ux]?|txt|gz)", given):
         raise ArclabError(f"a string is parsed as text; for the file, give Path({given!r})")
-    if isinstance(given, str | Path):
-        given = (
-            read_text(given, format="either") if isinstance(given, str) else read(given, "either")
-        )
+    if isinstance(given, str):
+        given = read_text(given, format="either", segmenter=segmenter)
+    elif isinstance(given, Path):
+        given = read(given, "either", segmenter)
     for number, item in enumerate(given, 1):
         if isinstance(item, Sentence):
             yield item
@@ -42,6 +44,7 @@ def as_sentences(given: Input) -> Iterator[Sentence]:
 
 
 def chunks(sentences: Iterable[Sentence], limit: int) -> Iterator[list[Sentence]]:
+    """Lists of about `limit` words."""
     chunk, words = [], 0
     for sentence in sentences:
         chunk.append(sentence)
@@ -54,7 +57,7 @@ def chunks(sentences: Iterable[Sentence], limit: int) -> Iterator[list[Sentence]
 
 
 def cores() -> int:
-    """Those that this process may use. Only Linux can limit them."""
+    """The number of cores that this process may use. Only Linux can limit them."""
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 

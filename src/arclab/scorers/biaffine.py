@@ -1,119 +1,148 @@
-"""The network that scores a tree's parts (Dozat and Manning 2017)."""
+"""Biaffine scores for arcs (Dozat and Manning 2017), and low-rank ones for larger parts.
 
-from collections.abc import Collection
+A word has a vector for each role in each kind of part, and a part multiplies those of its words:
+
+    score(h, s, m) = Σ_r head[h, r] · sibling[s, r] · modifier[m, r]
+
+The root's vectors are all ones, which leave a product as it is. So it also stands for a sibling
+that is absent.
+"""
+
+from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import reduce
+from typing import Annotated, NamedTuple
 
-import equinox as eqx
 import jax
 import jax.numpy as jnp
 from jax import Array
-from jaxtyping import Float, Int, UInt32
+from jaxtyping import Bool, Float
 
+from arclab._support.loops import Index, at
+from arclab._support.settings import Range
+from arclab.decoders.parts import PARTS
+from arclab.encoders import BiLstm
+from arclab.encoders.embeddings import Dropout, Width
+from arclab.encoders.layers import Dense, dropout
 from arclab.errors import require
-from arclab.scorers.base import Scorer
-from arclab.scorers.embeddings import SPELLING as SHORT_SPELLING
-from arclab.scorers.embeddings import Embeddings, Lexicon, dropout
-from arclab.scorers.lstm import BiLstm, Dense
-from arclab.scorers.products import BINS, BLOCK, ROLES, Layout, Vectors
+from arclab.scorers.base import NeuralScorer, Roles
 
-# A word's characters count through the embeddings of its first and last few.
-SPELLING = (*SHORT_SPELLING, "prefix2", "prefix3", "suffix1", "suffix4")
+# Each distance from which a new bin starts. Bin 0 is for the root's arcs.
+DISTANCES = (1, 2, 3, 4, 5, 6, 7, 8, 10, 13, 16, 21, 27, 36, 48)
+BINS = 1 + 2 * len(DISTANCES)
+BLOCK = 16  # ranks are multiples; XLA sums this many numbers without leaving a scalar loop
+
+
+class Weights(NamedTuple):
+    """The weights of `Biaffine`."""
+
+    arc: Dense  # a word as head h and as modifier m
+    bilinear: Dense  # an arc scores h · (U m + u)
+    head_distance: Dense  # and each of its two words has a score for its direction and length
+    modifier_distance: Dense
+    higher: dict[str, Dense]  # for each larger kind of part, a word in each role
 
 
 @dataclass(frozen=True, kw_only=True)
-class Biaffine(Scorer):
-    word_width: int = 128
-    tag_width: int = 64
-    layers: int = 2
-    units: int = 160  # of a layer, in each direction
+class Biaffine(NeuralScorer):
+    """The scorer of the neural graph parsers.
+
+    Args:
+        arc_rank: The length of a word's vectors as a head and as a modifier.
+        part_rank: The same, in each kind of higher-order part.
+        word_width: This and the later settings are those of its default encoder, `BiLstm`.
+    """
+
     arc_rank: int = 128
-    label_rank: int = 64
-    part_rank: int = 32  # of each kind of higher-order part
-    dropout: float = 0.3
-    input_dropout: float = 0.25
-    word_dropout: float = 0.2
-    vectors: str | None = None  # a text file of word2vec or GloVe
+    part_rank: int = 32
+    word_width: Width = 128
+    tag_width: Width = 64
+    layers: Annotated[int, Range(1, 8)] = 2
+    units: Width = 160
+    input_dropout: Dropout = 0.25
+    word_dropout: Dropout = 0.2
+    vectors: str | None = None
+
+    name = "biaffine"
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        self._require_range(1, 1024, "word_width", "tag_width", "units")
-        self._require_range(1, 8, "layers")
-        self._require_range(0, 0.9, "dropout", "input_dropout", "word_dropout")
-        for name in ("arc_rank", "label_rank", "part_rank"):
+        for name in ("arc_rank", "part_rank"):
             rank, valid = getattr(self, name), f"it should be a multiple of {BLOCK}, up to 1024"
             require(rank in range(BLOCK, 1025, BLOCK), f"scorer.{name}", rank, valid)
 
-    def layout(self, parts: Collection[str]) -> Layout:
-        """For a decoder that asks for these kinds of part."""
-        higher = [kind for kind in ROLES if kind in parts and kind != "arc"]
-        ranks = (self.arc_rank, self.label_rank, BINS, *[self.part_rank] * len(higher))
-        return Layout(("arc", "label", "distance", *higher), ranks)
+    @property
+    def encoder(self) -> BiLstm:
+        return BiLstm.sized_like(self)
+
+    def initial(self, width: int, parts: Sequence[str], key: Array) -> Weights:
+        keys, rank = iter(jax.random.split(key, 4 + len(parts))), self.arc_rank
+        return Weights(
+            Dense(width, 2 * rank, next(keys)),
+            Dense(rank, rank, next(keys), scale=0),
+            Dense(rank, BINS, next(keys), scale=0),
+            Dense(rank, BINS, next(keys), scale=0),
+            {
+                part: Dense(width, len(PARTS[part].roles) * self.part_rank, next(keys))
+                for part in parts
+                if part != "arc"
+            },
+        )
+
+    def roles(
+        self, weights: Weights, vectors: Float[Array, "rows n width"], key: Array | None
+    ) -> Roles:
+        arc = dropout(jax.nn.leaky_relu(weights.arc(vectors), 0.1), self.dropout, key)
+        h, m = jnp.split(arc, 2, axis=-1)
+        return {
+            "arc": jnp.stack([h, weights.bilinear(m)], axis=-2),
+            "distance": jnp.stack(
+                [weights.head_distance(h), weights.modifier_distance(m)], axis=-2
+            ),
+        } | {
+            part: layer(vectors).reshape(*vectors.shape[:-1], -1, self.part_rank)
+            for part, layer in weights.higher.items()
+        }
+
+    def score(self, roles: Roles, part: str, *positions: Index) -> Float[Array, ""]:
+        score = blocked_sum(self.features(roles, part, *positions))
+        if part != "arc":
+            return score
+        h, m = positions
+        distance = _bin(m - h, h == 0)
+        return score + at(roles["distance"], h, 0, distance) + at(roles["distance"], m, 1, distance)
+
+    def features(self, roles: Roles, part: str, *positions: Index) -> Float[Array, " rank"]:
+        """The elementwise product of the vectors of the part's words."""
+        words = enumerate(_words(part, positions))
+        return reduce(jnp.multiply, (at(roles[part], word, role) for role, word in words))
+
+    def feature_count(self, part: str) -> int:
+        return self.arc_rank if part == "arc" else self.part_rank
+
+    def arc_table(self, roles: Roles, is_root: Bool[Array, " n"]) -> Float[Array, "m h"]:
+        arc, distance = roles["arc"], roles["distance"]
+        m, h = jnp.indices((len(arc), len(arc)))
+        bins = _bin(m - h, is_root)
+        return arc[:, 1] @ arc[:, 0].T + distance[:, 0][h, bins] + distance[:, 1][m, bins]
 
 
-class LabelScorer(eqx.Module):
-    """Biaffine, with a diagonal matrix for each label: h · (d ⊙ m) + u · h + v · m + b."""
-
-    layer: eqx.nn.Linear
-
-    def __init__(self, rank: int, labels: int, key: Array) -> None:
-        self.layer = eqx.nn.Linear(3 * rank, labels, key=key)
-
-    def __call__(
-        self, layout: Layout, vectors: Vectors, heads: Int[Array, " n"]
-    ) -> Float[Array, "n labels"]:
-        as_head, m = layout.views(vectors, "label")
-        h = as_head[heads]
-        return jax.vmap(self.layer)(jnp.concatenate([h * m, h, m], axis=-1))
+def blocked_sum(x: Float[Array, " rank"]) -> Float[Array, ""]:
+    """`x.sum()`, in the form that XLA makes fastest inside a scalar loop."""
+    return reduce(jnp.add, jnp.split(x, len(x) // BLOCK)).sum() if len(x) >= BLOCK else x.sum()
 
 
-class Network(eqx.Module):
-    embeddings: Embeddings
-    encoder: list[BiLstm]
-    roles: Dense  # a word as head and as modifier, of an arc and of a label
-    bilinear: Dense  # an arc scores head · (U modifier + u)
-    distances: list[Dense]  # from the head, and from the modifier
-    higher: Dense
-    labels: LabelScorer
-    settings: Biaffine = eqx.field(static=True)
+def _words(part: str, positions: Sequence[Index]) -> list[Index]:
+    """The word whose vector fills each role, where 0 leaves the role out of the product."""
+    named = dict(zip(PARTS[part].roles, positions, strict=True))
+    h = named["h"]
+    for sibling in named.keys() & {"s", "t"}:  # in a part, the head marks an absent sibling
+        named[sibling] = named[sibling] * (named[sibling] != h)
+    if "side" in named:  # the right side has one more vector of the head's
+        named["side"] = h * named["side"]
+    return list(named.values())
 
-    def __init__(
-        self, settings: Biaffine, lexicon: Lexicon, layout: Layout, labels: int, key: Array
-    ) -> None:
-        keys, hidden = iter(jax.random.split(key, 7 + settings.layers)), 2 * settings.units
-        self.embeddings = Embeddings(lexicon, settings.word_width, settings.tag_width, next(keys))
-        inputs = [self.embeddings.width, *[hidden] * (settings.layers - 1)]
-        self.encoder = [BiLstm(width, settings.units, next(keys)) for width in inputs]
-        first_order = 2 * (settings.arc_rank + settings.label_rank)
-        self.roles = Dense(hidden, first_order, next(keys))
-        self.bilinear = Dense(settings.arc_rank, settings.arc_rank, next(keys), scale=0)
-        self.distances = [Dense(settings.arc_rank, BINS, next(keys), scale=0) for _ in "hm"]
-        self.labels = LabelScorer(settings.label_rank, labels, next(keys))
-        self.higher = Dense(hidden, layout.width - first_order - 2 * BINS, next(keys))
-        self.settings = settings
 
-    def __call__(
-        self,
-        words: UInt32[Array, "rows n attributes"],
-        position: Int[Array, "rows n"],
-        pretrained: Float[Array, "rows width"] | None,
-        key: Array | None = None,
-    ) -> Vectors:
-        """Each word's vectors, in the order of the `Layout`. With a key, dropout is on."""
-        settings, is_word = self.settings, position.T[..., None] > 0
-        count = 3 + settings.layers
-        keys = iter([None] * count if key is None else jax.random.split(key, count))
-
-        x = self.embeddings(words.swapaxes(0, 1), pretrained)
-        if self.embeddings.tags.size:  # a word must sometimes do with its spelling or tags alone
-            kept = dropout(jnp.ones((*x.shape[:2], 2)), settings.input_dropout, next(keys))
-            is_tag = jnp.arange(x.shape[-1]) >= settings.word_width
-            x *= jnp.where(is_tag, kept[..., 1:], kept[..., :1])
-        for layer in self.encoder:
-            x = layer(dropout(x, settings.dropout, next(keys)), is_word)
-        x = dropout(x, settings.dropout, next(keys)).swapaxes(0, 1)
-
-        roles = dropout(jax.nn.leaky_relu(self.roles(x), 0.1), settings.dropout, next(keys))
-        h, m, for_labels = jnp.split(roles, [settings.arc_rank, 2 * settings.arc_rank], axis=-1)
-        distances = self.distances[0](h), self.distances[1](m)
-        vectors = jnp.concatenate([h, self.bilinear(m), for_labels, *distances, self.higher(x)], -1)
-        return jnp.where(position[..., None] > 0, vectors, 1)
+def _bin(offset: Index, from_root: Array | bool) -> Array:
+    steps = reduce(jnp.add, (jnp.int32(jnp.abs(offset) >= start) for start in DISTANCES))
+    return jnp.where(from_root, 0, 2 * steps - (offset > 0))

@@ -2,58 +2,105 @@
 
 import logging
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from itertools import compress
 from typing import Any
 
+import jax.numpy as jnp
 import numpy as np
+from jax import Array
 
 from arclab.data import Sentence
-from arclab.data.batches import Corpus
+from arclab.data.batches import ABSENT, Example
+from arclab.data.corpus import Corpus
+from arclab.data.labels import Labels
 from arclab.data.sentence import FREE
-from arclab.decoders import Eisner1
+from arclab.decoders import Eisner1, Scores
+from arclab.decoders.parts import Parts
 from arclab.errors import ArclabError
 from arclab.learners import Crf, Mira
+from arclab.learners.online import Outcome
+from arclab.learners.sparse import Differences, PartCounts
+from arclab.learners.trainer import Trainer
+from arclab.models.graph.linear import TemplateParts
+from arclab.models.graph.parser import GraphParser
+from arclab.models.labeller import LABEL_PARTS, Labeller, TemplateLabels
+from arclab.models.labeller.templates import best_labels
+from arclab.models.task import Task
 from arclab.pipeline import keeping
 from arclab.pipeline.parser import Parser
 from arclab.scorers import Linear
-from arclab.stages.labels import PARTS, Labels
-from arclab.stages.latent import LatentHeads, LatentLabels
-from arclab.training.trainer import Trainer
 
 EPOCHS = 5
 
 logger = logging.getLogger(__name__)
 
 
-def complete(
-    trainer: Trainer,
-    sentences: Sequence[Sentence],
-    columns: tuple[str, ...],
-    single_root: bool,
-    model: Parser | None,
-) -> None:
-    """Give the trainer whole trees, in which a mistake on a guessed head costs nothing.
+@dataclass(frozen=True, kw_only=True)
+class LatentCrf(Crf):
+    """A first-order CRF that raises the probability of all the trees that have the given arcs."""
 
-    `sentences` are the trainer's, with all their columns. The guesses are those of `model`, or of
-    a first-order one that learns from the sentences as they are.
+    def search(self, stage: Any, example: Example) -> Outcome:
+        """Δf = E[f | the given arcs] - E[f]. The loss is minus their log-probability."""
+
+        def visit(counts: PartCounts, parts: Parts, p: Array) -> PartCounts:
+            return counts.minus(parts["arc"], p) if "arc" in parts else counts
+
+        def minus_expected(scores: Scores) -> tuple[Array, PartCounts]:
+            empty = PartCounts.of_target(jnp.zeros((scores.size, 2), int), jnp.int32(0))
+            return stage.exact_for(example).expect(scores, visit, empty)
+
+        features = stage.scorer.sentence(example)
+        scores = stage.scores(example._replace(given=ABSENT), 0, features)
+        log_all, every = minus_expected(scores)
+        log_given, given = minus_expected(replace(scores, arc=example.masked(scores.arc)))
+        counts = {"every": every, "given": given._replace(weights=-given.weights)}
+        differences = Differences.of(
+            lambda _: counts, lambda _, h, m: features.indices("arc", h, m), 1
+        )
+        return differences, (log_all - log_given)[None]
+
+
+@dataclass(frozen=True, kw_only=True)
+class LatentMira(Mira):
+    """MIRA for a labeller, where whichever label it predicts is right if the target is -1."""
+
+    def search(self, stage: Any, example: Example) -> Outcome:
+        is_known, found = example.labels >= 0, best_labels(stage.scores(example), example.length)
+        labels = jnp.where(is_known, example.labels, found)
+        return super().search(stage, example._replace(labels=labels, cost=example.cost * is_known))
+
+
+def completed(
+    trainer: Trainer, task: Task, sentences: Sequence[Sentence], scorer: Linear, single_root: bool
+) -> Task:
+    """The task with whole trees, in which a mistake on a guessed head costs nothing.
+
+    The guesses are those of the earlier model, or of a first-order one that learns from the
+    sentences as they are.
+
+    Args:
+        trainer: Trains that model, and records the counts.
+        task: The data.
+        sentences: The task's training sentences, with all their own columns.
+        scorer: The features for that model.
+        single_root: Whether a tree has only one root.
     """
-    if not any("_" in (w.head.strip(), w.deprel.strip()) for s in sentences for w in s.words):
-        return
-    labels = _given_labels(sentences, model.labels if model else Labels((), ()))
+    if not any("_" in (word.head, word.deprel) for s in sentences for word in s.words):
+        return task
+    labels = _given_labels(sentences, task.earlier.labels if task.earlier else Labels((), ()))
     is_partial = [FREE in s.given_heads or not _is_labelled(s, labels) for s in sentences]
     if not any(is_partial):
-        return
+        return task
     is_used = np.array([max(s.given_heads) != FREE for s in sentences])
     if not is_used.any():
         raise ArclabError(f"{sentences[0].source}: no word has a HEAD, so it can teach nothing")
     chosen = np.flatnonzero(is_used & is_partial).tolist()
-    partial, train = [sentences[i] for i in chosen], list(trainer.train)
+    partial, train = [sentences[i] for i in chosen], list(task.train.sentences)
     is_given = np.array([head != FREE for s in sentences for head in s.given_heads])
-    words = np.repeat(is_used, list(map(len, sentences)))
     trainer.facts |= {
         "partial_sentences": len(partial),
-        "completed_heads": int((words & ~is_given).sum()),
+        "completed_heads": int((np.repeat(is_used, task.train.lengths) & ~is_given).sum()),
         "unannotated_sentences": int((~is_used).sum()),
     }
     logger.info(
@@ -64,40 +111,36 @@ def complete(
     )
     if partial:
         used = list(compress(sentences, is_used))
-        model = model or _latent_model(trainer, used, labels, Linear(columns=columns), single_root)
+        model = task.earlier or _latent_model(trainer, task, used, labels, scorer, single_root)
         for i, tree in zip(chosen, model.parse(partial, keep_heads=True), strict=True):
             given = _fitting(sentences[i], tree.heads, labels)
             names = (guess if x == "_" else x for x, guess in zip(given, tree.labels, strict=True))
             train[i] = train[i].with_tree(tree.heads, names)
-    trainer.train, trainer.cost = list(compress(train, is_used)), (trainer.cost * is_given)[words]
+    whole = replace(task.train.with_sentences(train), cost=task.train.cost * is_given)
+    return replace(task, train=whole.only(is_used))
 
 
 def _latent_model(
     trainer: Trainer,
+    task: Task,
     sentences: Sequence[Sentence],
     labels: Labels,
     scorer: Linear,
     single_root: bool,
 ) -> Parser:
-    present = scorer.present(sentences)
-    arcs = scorer.features(scorer.templates(["arc"]), present, "arc")
-    for_labels = scorer.features(scorer.templates(PARTS), present, "label")
-    corpus = Corpus.of(sentences, {*arcs.attributes, *for_labels.attributes})
+    present, corpus = scorer.present(sentences), Corpus.of(sentences)
+    arcs = TemplateParts(scorer.features(scorer.templates(["arc"]), present, "arc"))
+    parser = task.started(GraphParser(arcs, Eisner1(single_root)), None)
+    partial = keeping.with_given(corpus, [parser])
+    parser = trainer.fit("completion", LatentCrf(epochs=EPOCHS).optimisation(parser, partial))
 
-    partial = replace(corpus, given=keeping.for_search(sentences, single_root, may_cross=False))
-    stage = LatentHeads(arcs, Eisner1(single_root))
-    parser = trainer.fit("completion", stage, Crf(epochs=EPOCHS), partial)
-
-    heads = keeping.with_given_arcs(sentences, corpus.split(parser.predict(partial)))
-    trees = [
-        s.with_tree(tree, _fitting(s, tree, labels))
-        for s, tree in zip(sentences, corpus.split(heads), strict=True)
-    ]
-    labelled = Corpus.with_trees(trees, corpus.attributes, labels.names)
-    labeller: Any = trainer.fit(
-        "completion_labels", LatentLabels(for_labels, labels), Mira(epochs=EPOCHS), labelled
-    )
-    return Parser(parser, labeller=labeller)
+    for_labels = TemplateLabels(scorer.features(scorer.templates(LABEL_PARTS), present, "label"))
+    labeller = task.started(Labeller(for_labels, labels), None)
+    heads = corpus.split(keeping.before_labelling(parser(partial), [labeller]).heads)
+    trees = [s.with_tree(h, _fitting(s, h, labels)) for s, h in zip(sentences, heads, strict=True)]
+    gold = replace(corpus, sentences=trees, cost=np.ones(corpus.lengths.sum(), np.float32))
+    work = LatentMira(epochs=EPOCHS).optimisation(labeller, gold.with_targets(labels.names))
+    return Parser((parser, trainer.fit("completion_labels", work)))
 
 
 def _given_labels(sentences: Sequence[Sentence], known: Labels) -> Labels:

@@ -33,7 +33,7 @@ class Beam(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Search:
+class BeamSearch:
     """A search through one sentence. A transition is a move with a label, and has a number."""
 
     system: TransitionSystem

@@ -13,7 +13,7 @@ from jaxtyping import Bool, Float, Int
 
 from arclab._support.loops import at, put
 from arclab.data.batches import Example
-from arclab.transitions.beam import Beam, Search, rows, top
+from arclab.transitions.beam import Beam, BeamSearch, rows, top
 from arclab.transitions.configuration import LEFT
 
 WAIT = -1  # the transition of a configuration that is already final
@@ -43,7 +43,7 @@ class _State(NamedTuple):
     violation: Float[Array, " steps"]  # by how much the best item leads the target
 
 
-def prefixes(search: Search, example: Example, k: int, augment: float) -> Prefixes:
+def prefixes(search: BeamSearch, example: Example, k: int, augment: float) -> Prefixes:
     """The k best prefixes in the beam, ranked by their scores plus `augment` times their losses."""
     width, oracle = search.system.beam, example.derivation[1:].ravel()
     is_early = search.system.update != "max_violation"
@@ -96,7 +96,9 @@ def prefixes(search: Search, example: Example, k: int, augment: float) -> Prefix
     return Prefixes(paths[k], paths[:k], last + 1, losses, end.features)
 
 
-def _mistakes(search: Search, example: Example, beam: Beam) -> Float[Array, "items transitions"]:
+def _mistakes(
+    search: BeamSearch, example: Example, beam: Beam
+) -> Float[Array, "items transitions"]:
     """The cost of the word to which each transition would give a wrong head or label."""
     moves = jnp.arange(search.moves.max() + 1)
     h, m = jax.vmap(lambda c: c.arc(moves))(beam.configurations)

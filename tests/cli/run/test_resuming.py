@@ -8,14 +8,14 @@ import numpy as np
 import pytest
 
 from arclab.cli import main
-from arclab.training import checkpoints
+from arclab.learners import checkpoints
 
 # `arclab ARGUMENTS`, which sends itself a signal after a number of epochs.
 INTERRUPTED = """
 import signal, sys
 from itertools import count
 from arclab.cli import main
-from arclab.training import checkpoints
+from arclab.learners import checkpoints
 
 _, number, last_epoch, *command = sys.argv
 

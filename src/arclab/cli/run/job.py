@@ -27,12 +27,13 @@ from arclab.data import Sentence
 from arclab.data.mixing import filled_columns
 from arclab.data.treebanks import NOTHING_SEEN
 from arclab.errors import require
+from arclab.learners import checkpoints
 from arclab.pipeline import columns, storage
 from arclab.pipeline.parser import Parser
 from arclab.tracking.identity import INPUTS, PLUGINS, Identity
 from arclab.tracking.runs import RECORD, Dataset, Run
 from arclab.tracking.store import without_passwords
-from arclab.training import PredictedTags, check_components, check_trees, checkpoints, train
+from arclab.training import PredictedTags, check_components, check_trees, train
 
 LOG = "arclab.log"
 HYDRA_FILES = (".hydra/config.yaml", ".hydra/hydra.yaml", ".hydra/overrides.yaml")

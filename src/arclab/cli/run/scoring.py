@@ -36,7 +36,7 @@ def evaluate(
         punctuation: Whether punctuation counts in the scores.
         folder: Where to write.
     """
-    names = ["uas", "las", "exact", "clas", "mlas", "blex"] + ["upos"] * bool(parser.tagger)
+    names = ["uas", "las", "exact", "clas", "mlas", "blex"] + ["upos"] * ("upos" in parser.writes)
     metrics, dev_trees = dict[str, float](), list[Sentence]()
     for key, each in treebank.held_out.items():
         predicted = parser.parse([unannotated(sentence, given) for sentence in each.sentences])

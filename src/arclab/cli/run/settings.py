@@ -15,8 +15,7 @@ from arclab.errors import ArclabError, unknown_setting
 from arclab.learners import Learner
 from arclab.learners.base import AnyDecoder
 from arclab.scorers import Scorer
-from arclab.stages.pruning import Pruning
-from arclab.training import Tags
+from arclab.training import Pruning, Tags
 
 T = TypeVar("T")
 COMPONENTS = ("decoder", "scorer", "learner", "pruner", "pseudo_projective")

@@ -16,6 +16,7 @@ from arclab.models.logistic import Features, Logistic, hashed
 from arclab.models.segmenter.features import MULTIWORD, SENTENCE_END, TOKEN_END, Units
 from arclab.models.segmenter.multiwords import Expansion, Expansions
 from arclab.models.segmenter.pieces import code_points, pieces
+from arclab.pipeline.stage import TextStage
 
 WINDOW = 1 << 17  # characters that are split at a time
 LONGEST = 300  # words: a longer sentence is cut at its likeliest end
@@ -27,7 +28,7 @@ _SPACES = re.compile(r"\s*")
 
 
 @dataclass(frozen=True, eq=False)
-class Segmenter:
+class Segmenter(TextStage):
     """Three classifiers in a row: where tokens end, which are multiword, where sentences end.
 
     Args:
@@ -49,6 +50,8 @@ class Segmenter:
     token_end: Logistic
     multiword: Logistic
     sentence_end: Logistic
+
+    name = "segmenter"
 
     def sentences(
         self, blocks: Iterable[str], source: str = "<text>", by_line: bool = False
