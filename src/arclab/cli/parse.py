@@ -14,7 +14,7 @@ def add_arguments(parser: ArgumentParser) -> None:
         "--format",
         choices=["conllu", "text", "raw", "lines", "either"],
         default="either",
-        help="text is tokenised, a sentence a line; lines is the same, not tokenised; raw is neither."
+        help="text is tokenised, a sentence a line; lines is so too, untokenised; raw is prose."
         " By default, a file that is not CoNLL-U is raw for a model with a segmenter, else text",
     )
     parser.add_argument(

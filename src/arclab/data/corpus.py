@@ -25,6 +25,7 @@ class Corpus:
     lengths: Int[np.ndarray, " sentences"]
     vectors: Float[np.ndarray, "words width"] = ABSENT
     roles: dict[str, np.ndarray] = ABSENT
+    tag_features: UInt32[np.ndarray, "words features"] = ABSENT
     tags: Int[np.ndarray, " words"] = ABSENT
     heads: Int[np.ndarray, " words"] = ABSENT
     labels: Int[np.ndarray, " words"] = ABSENT

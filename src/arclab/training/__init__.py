@@ -116,11 +116,10 @@ def train(
     corpus, gold = replace(Corpus.of(seen), cost=learner.costs(sentences)), Gold(dev, punctuation)
     task = Task(corpus, Corpus.of(dev), gold, scorer.columns, seed, start_from)
 
-    task, before, heads = tags.fit(trainer, task, bool(encoder and encoder.serves_tagger))
+    task, before, heads, after = tags.fit(trainer, task, bool(encoder and encoder.serves_tagger))
     task = completed(trainer, task, sentences, Linear(columns=scorer.columns), decoder.single_root)
-    after: tuple[Stage, ...] = ()
     if treebank:
-        before, after = (*before, feature := AddTreebank(treebank)), (RemoveTreebank(),)
+        before, after = (*before, feature := AddTreebank(treebank)), (RemoveTreebank(), *after)
         task = replace(task.after(feature), train=feature(task.train))
     if pseudo_projective:
         task, after = _lifted(task, punctuation), (*after, Lowering())

@@ -24,9 +24,9 @@ from arclab.cli.run.job import Job, start_run
 from arclab.cli.run.resuming import advising
 from arclab.cli.run.settings import Reporting, Tracking, build
 from arclab.errors import ArclabError
+from arclab.learners import checkpoints
 from arclab.tracking.runs import Run, end_status
 from arclab.tracking.sweeps import close_dead_jobs, job_statuses, reuse_finished
-from arclab.training import checkpoints
 
 logger = logging.getLogger(__name__)
 PARENT = "ARCLAB_SWEEP_ID"

@@ -32,6 +32,7 @@ class Tagging(NamedTuple):
     task: Task  # as the parser is to see it
     stages: tuple[Stage, ...] = ()  # trained taggers, which run before it
     heads: tuple[HeadFactory, ...] = ()  # taggers that are to share its encoder
+    after: tuple[Stage, ...] = ()  # trained stages that run after it
 
 
 @dataclass(frozen=True)
