@@ -151,7 +151,8 @@ def tables(report: Report, paper: bool = False, columns: Sequence[str] = ()) -> 
     if len(sections) == 1 or not (paper if style.beside is None else style.beside):
         columns = columns or default_columns(report, paper)
         return [_table(report, name, [("", rows, columns)]) for name, rows in sections]
-    blocks = [(name, rows, list(columns or METRICS)) for name, rows in sections]
+    scores = METRICS if len(sections) <= 3 and style.width == "page" else ["las"]
+    blocks = [(name, rows, list(columns or scores)) for name, rows in sections]
     if not columns and any(row.reductions for row in report.means):
         blocks[-1][2].append("las_removed")
     return [_table(report, "", blocks)]

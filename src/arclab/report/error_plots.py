@@ -77,7 +77,7 @@ def _gains(report: Report, section: Section, changes: list[tuple[Row, dict[str, 
             axes, [*analysis.breakdowns[name].groups], [(each[name], look) for each, look in gains]
         )
         axes.axvline(0, color="black", linewidth=0.8)
-        axes.set_xlabel(f"% of all LAS errors removed, by {name}")
+        axes.set_xlabel(f"part of the LAS reduction (%), by {name}")
     return figure
 
 

@@ -23,8 +23,10 @@ def findings(report: Report) -> list[str]:
             lines += _rows(report, name, rows)
     if not lines:
         for name, rows in report.sections:
-            las = ", ".join(cells.spread(row.scores["las"]) for row in rows)
-            lines.append(f"LAS on {name} {report.split} is {las}.")
+            best = max(rows, key=lambda row: row.scores["las"].mean)
+            whose = f", at best ({cells.label(report, best.name)})" * (len(rows) > 1)
+            las = cells.spread(best.scores["las"])
+            lines.append(f"LAS on {name} {report.split} is {las}{whose}.")
     return [*lines, *inapplicable(report)]
 
 
@@ -53,8 +55,8 @@ def notes(report: Report) -> list[str]:
     if report.effects:
         main = sum(effect.other is None for effect in report.effects)
         lines.append(
-            f"In the findings, the {main} main effects are one family, "
-            f"and the {len(report.effects) - main} interaction(s) another."
+            f"In the findings, the main effects ({main}) are one family, "
+            f"and the interactions ({len(report.effects) - main}) another."
         )
     return [*lines, *_marks(report), *report.warnings]
 

@@ -96,7 +96,7 @@ def latex(report: Report) -> str:
         rf"\begin{{tabular}}{{{'l' * keys}{'r' * (len(headings) - keys)}}}",
         r"\toprule",
         *head,
-        " & ".join(map(_latex, headings)) + r" \\",
+        " & ".join(map(_latex_heading, headings)) + r" \\",
         *body,
         r"\bottomrule",
         r"\end{tabular}}",
@@ -124,22 +124,23 @@ def _terminal_blocks(table: Table) -> Iterator[list[str]]:
     if _total_width(keys) > _KEYS_WIDTH:  # number the rows, and say once what each one is
         for number, row in enumerate(table.body, 1):
             pairs = (f"{table.headings[at]}={row[at]}" for at in range(table.keys))
-            title += _wrapped([f"{number:2}: {', '.join(pairs)}"])
+            title += _wrapped([f"{number:2}: {', '.join(pairs) if table.keys > 1 else row[0]}"])
         keys = [[""] * (heads - 1) + ["#", *map(str, range(1, len(table.body) + 1))]]
 
-    units: list[list[list[str]]] = []  # a reduction stays with its p
+    units: list[list[list[str]]] = []  # a reduction stays with its p, and speed with time
     for column in figures:
-        if column[heads - 1] not in ("p", "Needs") or not units:
+        if column[heads - 1] not in ("p", "Needs", "Words/s") or not units:
             units.append([])
         units[-1].append(column)
-    if not table.groups:
-        units.sort(key=lambda unit: "removed" in unit[0][0])
-    parts: list[list[list[str]]] = [[]]
-    for unit in units:
-        if parts[-1] and _total_width([*keys, *parts[-1], *unit]) > TERMINAL_WIDTH:
-            parts.append([])
-        parts[-1] += unit
-    for part in parts:
+    parts: list[list[list[str]]] = []
+    for is_comparison in (False, True):
+        parts.append([])
+        for unit in units:
+            if is_comparison == (not table.groups and "removed" in unit[0][0]):
+                if parts[-1] and _total_width([*keys, *parts[-1], *unit]) > TERMINAL_WIDTH:
+                    parts.append([])
+                parts[-1] += unit
+    for part in filter(None, parts):
         padded = [_padded(each, left=True) for each in keys] + [_padded(each) for each in part]
         rows = ["  ".join(row).rstrip() for row in zip(*padded, strict=True)]
         yield [*title, *rows[:heads], "-" * _total_width([*keys, *part]), *rows[heads:]]
@@ -169,6 +170,12 @@ def _wrapped(paragraphs: list[str]) -> list[str]:
 def _markdown(text: str) -> str:
     # A bracket makes a link only with a parenthesis after it, and `_` within a word is plain.
     return re.sub(r"[\\`*<>&|~$#]|(?<=\])\(|(?<![^\W_])_|_(?![^\W_])", r"\\\g<0>", printable(text))
+
+
+def _latex_heading(text: str) -> str:
+    """The longest heading takes two lines."""
+    first, removed, rest = _latex(text).partition(" removed")
+    return rf"\shortstack[r]{{{first}\\removed{rest}}}" if removed else first
 
 
 def _latex(text: str) -> str:
