@@ -24,7 +24,7 @@ from arclab.tracking.runs import Run
 
 SEEDS = 4
 EPOCHS = 10
-CONSTANT_PARAMS = {f"scorer.option{number}": "1" for number in range(40)}
+CONSTANT_PARAMS = {"data": "files"} | {f"scorer.option{number}": "1" for number in range(40)}
 
 
 def with_errors(gold: list[Sentence], rate: float, random: np.random.Generator) -> list[Sentence]:

@@ -1,8 +1,7 @@
 """The scores of the CoNLL 2018 shared task (Zeman et al. 2018), computed on arrays."""
 
 import logging
-import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
@@ -10,10 +9,11 @@ from typing import NamedTuple
 import numpy as np
 from jaxtyping import Bool, Float, Int
 
-from arclab.data import Sentence, Word, read_text
+from arclab.data import Sentence, read_text
 from arclab.errors import ArclabError
 from arclab.evaluation import conventions
 from arclab.evaluation.alignment import UNPAIRED, Alignment, align
+from arclab.evaluation.columns import Coder, Columns
 
 SCORE_NAMES = {
     name.lower(): name
@@ -23,15 +23,6 @@ SCORE_NAMES = {
     )
 }
 ROOT, NOWHERE = -1, -2  # in place of the position of a head
-_COMPARED: dict[str, Callable[[str], str]] = {  # the part of each column that is scored
-    "lemma": str.strip,
-    "upos": str.strip,
-    "xpos": str.strip,
-    "feats": conventions.universal_features,
-    "deprel": conventions.base_relation,
-}
-_WORD_LINE = re.compile(r"\n([0-9]++\t.*)")
-_MULTIWORD_TOKEN = re.compile(r"\n[0-9]++-[0-9]++\t[^\t]*+")
 
 logger = logging.getLogger(__name__)
 
@@ -56,22 +47,6 @@ class Prediction:
     extra_relations: Int[np.ndarray, " extra"]
 
 
-class _Numbering(dict[str, int]):
-    """A number for each value of a column. Values that are scored as equal share one."""
-
-    def __init__(self, scored_part: Callable[[str], str]) -> None:
-        self.scored_part = scored_part
-        self.numbers: dict[str, int] = {}
-
-    def __missing__(self, value: str) -> int:
-        return self.setdefault(
-            value, self.numbers.setdefault(self.scored_part(value), len(self.numbers))
-        )
-
-    def of(self, values: Iterable[str]) -> Int[np.ndarray, " words"]:
-        return np.fromiter(map(self.__getitem__, values), np.int32)
-
-
 class Gold:
     """The right analysis of a text, prepared once for scoring many predictions.
 
@@ -90,15 +65,14 @@ class Gold:
         self.lengths = np.array([len(sentence) for sentence in sentences])
         self.starts = np.cumsum(self.lengths) - self.lengths
         self.heads = _positions([head for each in sentences for head in each.heads], self.lengths)
-        self._columns = _columns(sentences)
-        self._numberings = {name: _Numbering(part) for name, part in _COMPARED.items()}
-        self._values = {name: self._numberings[name].of(self._columns[name]) for name in _COMPARED}
+        self._coder = Coder()
+        self._values = self._coder.of_sentences(sentences)
         self.relations = self._values["deprel"]
 
     @property
     def relation_names(self) -> list[str]:
         """The relations without subtypes, of gold and of the predictions marked so far."""
-        return list(self._numberings["deprel"].numbers)
+        return list(self._coder.numberings["deprel"].numbers)
 
     def attachment(
         self, heads: Int[np.ndarray, " words"], labels: Iterable[str] | None = None
@@ -109,7 +83,7 @@ class Gold:
             heads: The head of every word, as in the HEAD column.
             labels: The relation of every word.
         """
-        relations = None if labels is None else self._numberings["deprel"].of(labels)
+        relations = None if labels is None else self._coder.numberings["deprel"].of(labels)
         right = self._attached(_positions(heads, self.lengths), relations)
         return {key: _f1(each & self.counted, 2 * self.words) for key, each in right.items()}
 
@@ -118,24 +92,23 @@ class Gold:
         alignment = align(self.sentences, predicted)
         heads = [head for sentence in predicted for head in sentence.given_heads]
         positions = _positions(heads, [len(sentence) for sentence in predicted])
-        return self._mark(_columns(predicted), positions, alignment, self._counted(predicted))
+        return self._mark(
+            self._coder.of_sentences(predicted), positions, alignment, self._counted(predicted)
+        )
 
     def mark_conllu(self, text: str) -> Prediction:
-        """`mark` for a file that arclab wrote: ten times faster where it has gold's tokens."""
-        lines = "\n" + text
-        cells = "\t".join(_WORD_LINE.findall(lines)).split("\t")
-        columns = {name: cells[at::10] for at, name in enumerate(Word._fields[:8])}
+        """`mark` for a file that arclab wrote: far faster where it has gold's tokens."""
+        tokens, values = self._coder.of_conllu(text)
+        heads = values.pop("head")
         if (
             text.startswith("# global.columns")
-            or any(columns[name] != self._columns[name] for name in ("id", "form"))
-            or _MULTIWORD_TOKEN.findall(lines) != self._multiword_tokens
-            or not all(map(str.isdecimal, spellings := set(columns["head"])))
+            or len(heads) != len(self.heads)
+            or not np.array_equal(tokens, self._tokens)
+            or (heads > np.repeat(self.lengths, self.lengths)).any()
         ):
             return self.mark(read_text(text))
-        numbers = {head: int(head) for head in spellings}
-        heads = np.fromiter(map(numbers.__getitem__, columns["head"]), np.int32)
         alignment = Alignment.identity(len(heads))
-        return self._mark(columns, _positions(heads, self.lengths), alignment, self.counted)
+        return self._mark(values, _positions(heads, self.lengths), alignment, self.counted)
 
     def word_errors(self, prediction: Prediction, metric: str) -> Float[np.ndarray, " words"]:
         """The errors at each gold word, which add up to gold's words times (1 - score).
@@ -153,9 +126,8 @@ class Gold:
         return np.add.reduceat(self.word_errors(prediction, metric), self.starts)
 
     @cached_property
-    def _multiword_tokens(self) -> list[str]:
-        lines = (f"\n{line}" for sentence in self.sentences for _, line in sentence.other_lines)
-        return _MULTIWORD_TOKEN.findall("".join(lines))
+    def _tokens(self) -> Int[np.ndarray, " tokens"]:
+        return self._coder.of_conllu("".join(map(str, self.sentences)))[0]
 
     def _counted(self, sentences: Sequence[Sentence]) -> Bool[np.ndarray, " words"]:
         words = [word for sentence in sentences for word in sentence.words]
@@ -173,7 +145,7 @@ class Gold:
 
     def _mark(
         self,
-        columns: dict[str, list[str]],
+        values: Columns,
         heads: Int[np.ndarray, " predicted"],
         alignment: Alignment,
         counted: Bool[np.ndarray, " predicted"],
@@ -182,14 +154,8 @@ class Gold:
         gold_of = np.full(len(heads), NOWHERE, np.int32)
         gold_of[twins[paired]] = np.flatnonzero(paired)
         extra = (gold_of == NOWHERE) & counted  # without a twin, a word's own tag decides
-        values = {
-            name: known if columns[name] == self._columns[name] else numbering.of(columns[name])
-            for (name, numbering), known in zip(
-                self._numberings.items(), self._values.values(), strict=True
-            )
-        }
         same = {name: paired & (values[name][twins] == self._values[name]) for name in values}
-        same["lemma"] |= paired & (self._values["lemma"] == self._numberings["lemma"]["_"])
+        same["lemma"] |= paired & (self._values["lemma"] == self._coder.numberings["lemma"]["_"])
         twin_heads = np.where(
             paired, np.where(heads < 0, heads, gold_of[heads.clip(0)])[twins], NOWHERE
         )
@@ -262,11 +228,6 @@ def score(
         _ = sentence.heads
     scores = official_scores(gold, predicted, punctuation)
     return Scores(scores["uas"], scores["las"], scores["exact"])
-
-
-def _columns(sentences: Sequence[Sentence]) -> dict[str, list[str]]:
-    words = [word for sentence in sentences for word in sentence.words]
-    return {name: [word[at] for word in words] for at, name in enumerate(Word._fields[:8])}
 
 
 def _positions(

@@ -158,7 +158,8 @@ def _total_width(columns: list[list[str]]) -> int:
 
 
 def _padded(column: list[str], left: bool = False) -> list[str]:
-    gaps = [" " * (_total_width([column]) - _width(text)) for text in column]
+    width = _total_width([column])
+    gaps = [" " * (width - _width(text)) for text in column]
     return [text + gap if left else gap + text for text, gap in zip(column, gaps, strict=True)]
 
 
