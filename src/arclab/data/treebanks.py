@@ -123,12 +123,13 @@ class Source(Configurable, ABC):
         for split, sets in (("dev", dev), ("test", test)):
             for position, (name, gold) in enumerate(sets.items()):
                 in_step = split == "dev" and len(dev) == len(train)
+                is_fold = name in pools and (split == "test" or self._takes_dev_from(name, dev))
                 treebank = name if name in train else list(train)[position if in_step else 0]
                 held_out[split if len(sets) == 1 else f"{split}-{name}"] = HeldOut(
                     name,
                     gold,
                     treebank if self.treebank_feature else None,
-                    pools.get(name) and digest([pools[name], split, str(self.folds)]),
+                    digest([pools[name], split, str(self.folds)]) if is_fold else None,
                     train.get(name, ()) if self.is_official else (),
                 )
         first, *others = [pools.get(name) or digest(each) for name, each in train.items()]
