@@ -2,8 +2,10 @@ defaults:
   - data: sample
   - decoder: eisner2
   - scorer: linear
+  - encoder: null # for a neural scorer, in place of its own
   - learner: mira
   - tags: gold
+  - tokens: gold
   - _self_
   - system: null # a whole parser: a decoder, a scorer and a learner
   - experiment: null # a file of overrides from experiments/

@@ -1,3 +1,6 @@
+defaults:
+  - override /scorer@_global_.scorer: ${default_scorer:${decoder},${encoder}}
+
 _target_: arclab.learners.Crf
 epochs: null # by default 10, or as many as suit a network
 average: true

@@ -27,8 +27,12 @@ def keys(sentences: Iterable[Sentence]) -> Keys:
 
 def text_key(text: str) -> int:
     """The key of a sentence that is written as `text`."""
-    folded = unicodedata.normalize("NFKC", text).casefold()
-    return _hash(folded.translate(_WITHOUT_PUNCTUATION) or "".join(folded.split()))
+    return _hash(letters(text) or "".join(_folded(text).split()))
+
+
+def letters(text: str) -> str:
+    """A text in lower case, without its spaces and punctuation."""
+    return _folded(text).translate(_WITHOUT_PUNCTUATION)
 
 
 def among(sentences: Sequence[Sentence], known: Keys) -> Bool[np.ndarray, " sentences"]:
@@ -47,6 +51,10 @@ def _key(sentence: Sentence) -> int:
         return text_key(text)
     # A treebank without its words: only the annotation tells its sentences apart.
     return _hash(" ".join(" ".join(word[2:8]) for word in sentence.words))
+
+
+def _folded(text: str) -> str:
+    return unicodedata.normalize("NFKC", text).casefold()
 
 
 def _hash(text: str) -> int:

@@ -9,6 +9,7 @@ import json
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import NamedTuple
 
 # These say how a run is checked and recorded, and change nothing in its model or its scores.
@@ -22,6 +23,8 @@ INPUTS = {
     "encoder.vectors": "arclab.vectors_hash",
     "encoder.name": "arclab.encoder_hash",
     "tritraining.text": "arclab.unlabelled_hash",
+    "tritraining.first": "arclab.first_teacher_hash",
+    "tritraining.second": "arclab.second_teacher_hash",
 }
 PLUGINS = "arclab.plugins_hash"
 _DATA = ("data", "data.treebank", "data.release", *LOCATIONS)
@@ -72,9 +75,8 @@ class Identity:
             idle += ["pruner.heads", "pruner.threshold", "pruner.epochs"]
         return [key for key in idle if key in self.params]
 
-    @property
-    def settings(self) -> dict[str, str]:
-        """The settings that shape the parser, apart from its data, its seed and its fold."""
+    @cached_property
+    def _settings(self) -> dict[str, str]:
         ignored = {*_DATA, *_REPETITIONS, *self.inapplicable}
         return {
             key: value
@@ -83,9 +85,16 @@ class Identity:
         }
 
     @property
+    def settings(self) -> dict[str, str]:
+        """The settings that shape the parser, apart from its data, its seed and its fold."""
+        return dict(self._settings)
+
+    @cached_property
     def inputs(self) -> dict[str, str]:
         """The hash of each input other than the treebank, by the setting that names it."""
-        named = {key: tag for key, tag in INPUTS.items() if self.params.get(key, "null") != "null"}
+        named = {
+            key: tag for key, tag in INPUTS.items() if self._settings.get(key, "null") != "null"
+        }
         tags = named | {"plugins": PLUGINS}
         return {key: self.tags[tag] for key, tag in tags.items() if tag in self.tags}
 

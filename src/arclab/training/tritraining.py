@@ -2,10 +2,12 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from itertools import tee
+from itertools import accumulate, tee
 
 from arclab.data import Sentence, overlap
 from arclab.pipeline.parser import Parser
+
+PASSAGE = 30  # letters, or about seven English words
 
 
 def agreed(
@@ -21,7 +23,7 @@ def agreed(
         first: One teacher.
         second: The other.
         text: Unlabelled sentences. Trees in them are ignored.
-        kept_out: Sentences that must not be taken, whatever their case, punctuation and tokens.
+        kept_out: Sentences that must not be taken, whole or in part.
         max_words: The text is read only until the agreed sentences hold this many words.
     """
     counts: Counter[str] = Counter()
@@ -55,7 +57,14 @@ def agreed(
     }
 
 
-def _keys(sentence: Sentence) -> set[int]:
-    """Of its words and of its text, which differ where a token stands for several words."""
+def _keys(sentence: Sentence) -> set[int | str]:
+    """Of its words, of its text, and of each long passage that starts at a word.
+
+    Words and text differ where a token stands for several words. Passages give away a sentence
+    that a segmenter has cut in two, or joined to the next.
+    """
     texts = filter(None, ["".join(sentence.forms), sentence.comment("text")])
-    return set(map(overlap.text_key, texts))
+    words = list(map(overlap.letters, sentence.forms))
+    joined, starts = "".join(words), accumulate(map(len, words), initial=0)
+    passages = (joined[at : at + PASSAGE] for at in starts if at + PASSAGE <= len(joined))
+    return {*map(overlap.text_key, texts), *passages}

@@ -3,11 +3,13 @@ from pathlib import Path
 import pytest
 from hydra import initialize_config_dir
 
+import arclab
 from arclab.cli import main
 from arclab.cli.run.applying import inapplicable
 from arclab.cli.run.composing import CONF, compose
 from arclab.cli.run.inheriting import inherit
-from arclab.cli.run.settings import composed
+from arclab.cli.run.settings import Settings, build, composed
+from arclab.training import check_components
 
 MODEL = {
     "decoder": "arc_swap",
@@ -67,3 +69,28 @@ def test_a_setting_that_does_not_apply_is_named(decoder, applies, caplog):
     assert ("pruner.heads" not in inapplicable(settings, params, overrides)) == applies
     assert ("pruner.heads does not apply" not in caplog.text) == applies
     assert "pruner.epochs" not in caplog.text
+
+
+@pytest.mark.usefixtures("hydra")
+@pytest.mark.parametrize(
+    ("overrides", "scorer", "encoder"),
+    [
+        ("learner=crf", "linear", None),
+        ("learner=crf encoder=bilstm", "biaffine", "bilstm"),
+        ("learner=crf encoder.name=mine", "biaffine", "pretrained"),
+        ("learner=crf scorer=biaffine_large", "biaffine_large", None),
+        ("learner=neural_sgd decoder=arc_swap encoder=xlmr", "feedforward", "xlmr"),
+    ],
+)
+def test_the_default_scorer(overrides, scorer, encoder):
+    choices = compose(overrides.split()).choices
+    assert (choices["scorer"], choices["encoder"]) == (scorer, encoder)
+
+
+@pytest.mark.usefixtures("hydra")
+@pytest.mark.parametrize("name", ["biaffine", "eisner3", "joint", "weiss", "zhang_nivre"])
+def test_a_released_model_hands_down_components_that_combine(name):
+    model = arclab.load(Path(__file__).parents[2] / "released" / name)
+    settings = build(Settings, inherit(model.settings, compose([]), []).config)
+    check_components(**settings.components)
+    assert settings.decoder == model.search.decoder

@@ -80,6 +80,8 @@ def test_a_training_file_is_enough_and_punctuation_can_be_left_out(run):
             "data.test=été.conllu",
             """quote the value for Hydra, and the whole for the shell: "data""",
         ),
+        ("tokens=predicted", "raw text has no tags; add tags=predicted"),
+        ("encoder=bilstm", "a linear scorer reads no encoder"),
         ("data.folds=3", "add --multirun data.fold=1,2,3"),
         ("learner.average=flase", "learner.average cannot be 'flase': it should be true or false"),
         ("learner.loss=unheard", "hamming"),
@@ -184,3 +186,22 @@ def test_each_of_several_sets_has_its_scores_and_files(run, recorded, sample):
         assert metrics[f"test-{name}_overlap"] == 0
     low, high = sorted([metrics["dev-a_las"], metrics["dev-b_las"]])
     assert low <= metrics["dev_las"] <= high
+
+
+@pytest.mark.slow
+def test_the_treebank_feature_tells_two_annotation_schemes_apart(run, sample):
+    def renamed(sentences):
+        return [
+            s.with_columns(deprel=[x.replace("det", "clf") for x in s.labels]) for s in sentences
+        ]
+
+    write(sample.train[:75], "a-train.conllu")
+    write(renamed(sample.train[75:]), "b-train.conllu")
+    write(sample.test, "a-test.conllu")
+    write(renamed(sample.test), "b-test.conllu")
+    data = [f"data.{split}=[a-{split}.conllu,b-{split}.conllu]" for split in ("train", "test")]
+    assert run("data=files", *data, "data.treebank_feature=true", "hydra.run.dir=out") == 0
+    for name, own, other in (("a", "det", "clf"), ("b", "clf", "det")):
+        labels = [label for s in read(f"out/test-{name}.conllu") for label in s.labels]
+        assert labels.count(own) > 4 * labels.count(other)
+        assert "Treebank=" not in Path(f"out/test-{name}.conllu").read_text()

@@ -4,9 +4,12 @@ from types import SimpleNamespace
 
 import pytest
 
+import arclab
 from arclab.data import read, write
+from arclab.data.raw import raw_text
 from arclab.data.text import of_words
 from arclab.data.treebanks import Files, Sample
+from arclab.evaluation import official_scores
 from arclab.training.tritraining import agreed
 
 
@@ -27,6 +30,14 @@ def test_only_new_sentences_with_equal_trees_are_kept_and_the_text_is_streamed()
     assert [s.forms for s in sentences] == [["a", "b"], ["c", "d", "e"]]
     assert (facts["agreement_rate"], facts["kept_out_sentences"]) == (75, 1)
     assert next(text).forms == ["never", "read"]
+
+
+def test_a_test_sentence_is_kept_out_however_the_text_was_cut():
+    line = "The committee approved the new budget after a long debate on Monday ."
+    test = line.split()
+    text = map(of_words, [test[:-1], test[2:], [*test, "Next", "item"], test[:3]])
+    sentences, _ = agreed(*map(labelling_with, (str, str)), text, [of_words(test)], max_words=99)
+    assert [s.forms for s in sentences] == [test[:3]]
 
 
 def test_a_fraction_by_document_takes_whole_documents(sample):
@@ -77,3 +88,18 @@ def test_each_step_is_a_run_under_the_final_one(run, recorded, sample):
     assert 0 < steps[2].data.metrics["agreement_rate"] == metrics["agreement_rate"] < 100
     assert (metrics["kept_out_sentences"], metrics["train_sentences"]) == (25, 105 + len(added))
     assert metrics["test_upos"] < 100
+
+
+@pytest.mark.slow
+def test_a_model_with_a_segmenter_learns_from_raw_text_and_is_scored_on_it(run, sample):
+    Path("raw.txt").write_text(raw_text(Sample(train_fraction=0.7).load().unused))
+    teachers = ["tritraining.first=['decoder=eisner1']", "tritraining.second=['decoder=mst']"]
+    options = ["data.train_fraction=0.7", "tags=predicted", "decoder=eisner1", "hydra.run.dir=out"]
+    assert run("tritraining.text=raw.txt", "tokens=predicted", *teachers, *options) == 0
+    metrics = json.loads(Path("out/metrics.json").read_text())
+    assert metrics["agreed_sentences"] > 0
+    predicted = arclab.load("out/model").parse(raw_text(sample.test))
+    assert list(map(str, predicted)) == list(map(str, read("out/test.conllu")))
+    scores = official_scores(sample.test, predicted)
+    for name in ("words", "sentences", "upos", "las", "mlas"):
+        assert metrics[f"test_{name}"] == scores[name]

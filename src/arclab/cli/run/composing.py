@@ -36,7 +36,7 @@ def compose(overrides: Sequence[str], resolved: bool = True) -> Composition:
         resolved: Whether to fill in interpolations, and refuse a missing value.
     """
     with explained():
-        whole = hydra.compose("config", list(overrides), return_hydra_config=True)
+        whole = hydra.compose("config", completed(overrides), return_hydra_config=True)
     own = OmegaConf.masked_copy(whole, [str(key) for key in whole if key != "hydra"])
     config: Any = resolve(own) if resolved else OmegaConf.to_container(own)
     return Composition(config, dict(whole.hydra.runtime.choices))
@@ -50,6 +50,19 @@ def resolve(config: DictConfig) -> Any:
         raise ArclabError(f"{error.full_key} needs a value: add {error.full_key}=...") from error
     except OmegaConfBaseException as error:
         raise ArclabError(f"{error.full_key}: {str(error).splitlines()[0]}") from error
+
+
+def completed(arguments: Sequence[str]) -> list[str]:
+    """The command's arguments, with the group that an encoder's name implies.
+
+    >>> completed(["--multirun", "encoder.name=a,b"])
+    ['--multirun', 'encoder=pretrained', 'encoder.name=a,b']
+    """
+    keys = list(map(key_of, arguments))
+    if "encoder.name" not in keys or "encoder" in keys:
+        return list(arguments)
+    place = keys.index("encoder.name")  # argparse wants all the overrides next to each other
+    return [*arguments[:place], "encoder=pretrained", *arguments[place:]]
 
 
 def key_of(override: str) -> str:

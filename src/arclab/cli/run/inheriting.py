@@ -24,14 +24,17 @@ def inherit(model: Mapping[str, Any], run: Composition, overrides: Sequence[str]
     config, choices = compose([*(f"{g}={option}" for g, option in groups.items()), *overrides])
     for key, value in model.items():
         group, *path = key.split(".")
-        if key in given or key in choices or (path and choices.get(group) != model.get(group)):
+        # An encoder's settings follow the scorer's of the same name. Vectors stay in the model.
+        is_given = not given.isdisjoint([key, key.replace("encoder.", "scorer.")])
+        is_given |= group in given and group not in choices
+        is_other_component = bool(path) and choices.get(group) != model.get(group)
+        if is_given or is_other_component or key in choices or key.endswith(".vectors"):
             continue
         section = config
         for name in [group, *path][:-1]:
             section = section.get(name) or {}
         if (name := key.rpartition(".")[2]) in section:
-            value = list(value) if isinstance(value, tuple) else value
-            section[name] = value | section[name] if isinstance(value, dict) else value
+            section[name] = list(value) if isinstance(value, tuple) else value
     return Composition(config, choices)
 
 

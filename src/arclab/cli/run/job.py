@@ -14,12 +14,11 @@ from hydra.core.hydra_config import HydraConfig
 from hydra.types import RunMode
 from omegaconf import DictConfig, OmegaConf
 
-from arclab.cli.run import provenance, scoring
+from arclab.cli.run import inputs, provenance, scoring
 from arclab.cli.run.applying import inapplicable
 from arclab.cli.run.composing import Composition, resolve
-from arclab.cli.run.folder import METRICS, FolderTakenError, RunFolder, content_hash
+from arclab.cli.run.folder import METRICS, FolderTakenError, RunFolder
 from arclab.cli.run.inheriting import inherit
-from arclab.cli.run.plugins import plugins_hash
 from arclab.cli.run.resuming import advising, shown
 from arclab.cli.run.settings import Settings, build
 from arclab.cli.run.tritraining import Teachers
@@ -28,12 +27,13 @@ from arclab.data.mixing import filled_columns
 from arclab.data.treebanks import NOTHING_SEEN
 from arclab.errors import require
 from arclab.learners import checkpoints
-from arclab.pipeline import columns, storage
+from arclab.models.treebank import AddTreebank
+from arclab.pipeline import columns
 from arclab.pipeline.parser import Parser
-from arclab.tracking.identity import INPUTS, PLUGINS, Identity
+from arclab.tracking.identity import Identity
 from arclab.tracking.runs import RECORD, Dataset, Run
 from arclab.tracking.store import without_passwords
-from arclab.training import PredictedTags, check_components, check_trees, train
+from arclab.training import Tags, Tokens, check_components, check_trees, train
 
 LOG = "arclab.log"
 HYDRA_FILES = (".hydra/config.yaml", ".hydra/hydra.yaml", ".hydra/overrides.yaml")
@@ -56,12 +56,12 @@ class Job:
         self.start_from = None
         if (path := composition.config.get("start_from")) is not None:
             self.start_from = Parser.load(Path(str(path)).expanduser())
-            composition = inherit(getattr(self.start_from, "settings", {}), composition, overrides)
+            composition = inherit(self.start_from.settings, composition, overrides)
         self.config, self.params = composition.config, provenance.parameters(*composition)
         self.settings = settings = build(Settings, self.config)
         check_components(**settings.components)
 
-        seen = getattr(self.start_from, "seen", None) if self.start_from else NOTHING_SEEN
+        seen = self.start_from.seen if self.start_from else NOTHING_SEEN
         self.treebank = settings.data.load(seen)
         needed = self._check_data()
         if seen is None:
@@ -76,7 +76,8 @@ class Job:
         self.tags = {
             **provenance.code_tags(),
             **self._data_tags(),
-            **self._input_tags(),
+            **inputs.hashes(self.config, self.params, settings),
+            **(self.teachers.hashes if self.teachers else {}),
             "arclab.inapplicable": json.dumps(idle),
         }
         self.identity = Identity(self.params, self.tags)
@@ -121,6 +122,9 @@ class Job:
         """Find faults now, not after training. The result is the columns that input must have."""
         treebank, settings = self.treebank, self.settings
         check_trees(treebank.train, treebank.dev + treebank.test, settings.decoder)
+        has_input = settings.tokens == Tokens() or self._given() <= {"form"}
+        advice = "raw text has no tags; add tags=predicted, or 'scorer.columns=[form]'"
+        require(has_input, "tokens", self.params["tokens"], advice)
         needed = columns.relied_on(treebank.train, self._given())
         inherited = self.start_from.columns if self.start_from else ()
         for each in treebank.held_out.values():
@@ -129,7 +133,7 @@ class Job:
 
     def _given(self) -> set[str]:
         """The columns of the gold data that the model reads."""
-        if isinstance(self.settings.tags, PredictedTags):
+        if self.settings.tags != Tags():
             return {"form"}
         return set(self.settings.scorer.columns) & filled_columns(self.treebank.train)
 
@@ -142,21 +146,6 @@ class Job:
             if each.pool_hash:
                 tags[f"arclab.{key}_pool_hash"] = each.pool_hash
         return tags
-
-    def _input_tags(self) -> dict[str, str]:
-        """The hashes of the inputs other than the treebank."""
-        tags = {PLUGINS: plugins_hash(self.config)}
-        for key, path in self._inputs().items():
-            require(path.exists(), key, self.params[key], "there is no such file")
-            tags[INPUTS[key]] = storage.digest(path) if key == "start_from" else content_hash(path)
-        if self.teachers:
-            tags[INPUTS["tritraining.text"]] = self.teachers.text_hash
-        return {tag: digest for tag, digest in tags.items() if digest}
-
-    def _inputs(self) -> dict[str, Path]:
-        keys = ("start_from", "scorer.vectors", "encoder.vectors")
-        named = {key: self.params.get(key, "null") for key in keys}
-        return {key: Path(name).expanduser() for key, name in named.items() if name != "null"}
 
     def _datasets(self) -> Iterator[Dataset]:
         sets = {key: (each.name, each.gold) for key, each in self.treebank.held_out.items()}
@@ -178,19 +167,19 @@ class Job:
         keeps_checkpoints = self.is_alone and not self.settings.checkpoints
         growing = [LOG, RECORD] + ["checkpoints"] * keeps_checkpoints
         growing += Teachers.RECORDS if self.teachers else ()
-        inputs = [*chain(*self.settings.data.files().values()), *self._inputs().values()]
-        inputs += self.teachers.files if self.teachers else []
+        read = [*chain(*self.settings.data.files().values()), *inputs.paths(self.params).values()]
+        read += self.teachers.files if self.teachers else []
         path = Path(self.hydra.runtime.output_dir)
         with ExitStack() as stack:
             try:
                 folder = RunFolder(path, self.fingerprint, results, growing)
-                stack.enter_context(folder.claimed(inputs))
+                stack.enter_context(folder.claimed(read))
             except FolderTakenError:
                 if self.is_alone:
                     raise
                 path = path.with_name(f"{path.name}-{self.fingerprint[:8]}")
                 folder = RunFolder(path, self.fingerprint, results, growing)
-                stack.enter_context(folder.claimed(inputs))
+                stack.enter_context(folder.claimed(read))
             # Hydra itself would write these before the folder is known to be free.
             records: list[Any] = [
                 self.composed,
@@ -213,11 +202,21 @@ class Job:
             model_labelled=model_labelled,
             start_from=self.start_from if parts is settings else None,  # and not for a teacher
             tags=settings.tags,
+            tokens=settings.tokens if parts is settings else Tokens(),
+            treebank=self._default_treebank(),
+            identity=self.identity.checkpoint_key,
             checkpoints=self._checkpoints,
             seed=settings.seed,
             punctuation=settings.evaluation.punctuation,
             log=run.log,
         )
+
+    def _default_treebank(self) -> str | None:
+        """With the treebank feature, the treebank of a sentence that names none."""
+        if self.settings.data.treebank_feature:
+            return self.treebank.train[0].comment("treebank")
+        earlier = self.start_from.find(AddTreebank) if self.start_from else None
+        return earlier.default if earlier else None
 
     def _summarise(self, metrics: Mapping[str, float], folder: Path, run: Run) -> None:
         print(

@@ -12,13 +12,13 @@ from omegaconf import DictConfig
 
 from arclab._support.signals import raising_on_sigterm
 from arclab.cli.run import lifetime
-from arclab.cli.run.composing import CONF, explained
+from arclab.cli.run.composing import CONF, completed, explained
 
 
 def launch(arguments: Sequence[str]) -> None:
     """Run the job or the sweep that Hydra's command-line `arguments` describe."""
     app = hydra.main(str(CONF), "config", version_base="1.3")(_task)
-    with lifetime.of_command(), explained(), _command_line(arguments):
+    with lifetime.of_command(), explained(), _command_line(completed(arguments)):
         app()
 
 

@@ -5,13 +5,15 @@ import time
 from collections.abc import Collection, Mapping, Sequence
 
 from arclab.cli.run.folder import RunFolder
-from arclab.data import Sentence, Word, write
-from arclab.data.splits import Treebank
-from arclab.evaluation import official_scores, score
+from arclab.data import Sentence, Word, mixing, read_text, write
+from arclab.data.raw import raw_text
+from arclab.data.splits import HeldOut, Treebank
+from arclab.evaluation import official_scores
 from arclab.pipeline.parser import Parser
 
 _PLAIN_COMMENT = re.compile(r"#\s*(sent_id|text|newdoc|newpar|treebank)( id)?\s*(=|$)")
 _MULTIWORD_TOKEN = re.compile(r"\d+-\d+\t")
+_SCORE_OF = {"upos": "upos", "xpos": "xpos", "feats": "ufeats", "lemma": "lemmas"}
 _SPACING = ("SpaceAfter=", "SpacesAfter=", "SpacesBefore=")
 
 
@@ -29,6 +31,8 @@ def evaluate(
 ) -> dict[str, float]:
     """Write each held-out set's predictions and gold trees, and return its scores.
 
+    A model with a segmenter is given only the set's raw text.
+
     Args:
         parser: The trained model.
         treebank: The sets to parse.
@@ -36,10 +40,12 @@ def evaluate(
         punctuation: Whether punctuation counts in the scores.
         folder: Where to write.
     """
-    names = ["uas", "las", "exact", "clas", "mlas", "blex"] + ["upos"] * ("upos" in parser.writes)
+    names = ["uas", "las", "exact", "clas", "mlas", "blex"]
+    names += [_SCORE_OF[column] for column in parser.writes if column in _SCORE_OF]
+    names += ["tokens", "sentences", "words"] * bool(parser.segmenter)
     metrics, dev_trees = dict[str, float](), list[Sentence]()
     for key, each in treebank.held_out.items():
-        predicted = parser.parse([unannotated(sentence, given) for sentence in each.sentences])
+        predicted = parser.parse(_input(parser, each, given))
         for name, sentences in zip(_files(key), (predicted, each.gold), strict=True):
             with folder.writing(name) as draft:
                 write(sentences, draft)
@@ -48,8 +54,8 @@ def evaluate(
         dev_trees += predicted if key.startswith("dev") else []
     dev = treebank.dev
     if "dev" not in treebank.held_out:  # a sweeper needs one number for all the dev sets
-        together = score(dev, dev_trees, punctuation=punctuation)._asdict()
-        metrics |= {f"dev_{name}": value for name, value in together.items()}
+        together = official_scores(dev, dev_trees, punctuation)
+        metrics |= {f"dev_{name}": together[name] for name in names}
     start = time.perf_counter()
     parser.parse(dev)  # a second time, so that nothing is compiled
     return metrics | {"parse_words_per_second": sum(map(len, dev)) / (time.perf_counter() - start)}
@@ -79,6 +85,14 @@ def table(metrics: Mapping[str, float], keys: Collection[str]) -> str:
         for key in keys
     ]
     return "\n".join([f"{'':{width}}{'UAS':>8}{'LAS':>8}{'exact':>8}", *rows])
+
+
+def _input(parser: Parser, held_out: HeldOut, given: Collection[str]) -> list[Sentence]:
+    if parser.segmenter:
+        words = read_text(raw_text(held_out.gold), held_out.name, "raw", parser.segmenter)
+    else:
+        words = [unannotated(sentence, given) for sentence in held_out.gold]
+    return mixing.from_treebank(words, held_out.treebank)
 
 
 def _files(key: str) -> tuple[str, str]:

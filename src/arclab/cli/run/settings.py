@@ -11,14 +11,15 @@ from pydantic import ConfigDict, Field, TypeAdapter, ValidationError
 from arclab.cli.run import provenance
 from arclab.cli.run.composing import compose
 from arclab.data.treebanks import Source
+from arclab.encoders import Encoder
 from arclab.errors import ArclabError, unknown_setting
 from arclab.learners import Learner
 from arclab.learners.base import AnyDecoder
 from arclab.scorers import Scorer
-from arclab.training import Pruning, Tags
+from arclab.training import Pruning, Tags, Tokens
 
 T = TypeVar("T")
-COMPONENTS = ("decoder", "scorer", "learner", "pruner", "pseudo_projective")
+COMPONENTS = ("decoder", "scorer", "encoder", "learner", "pruner", "pseudo_projective")
 # A file or an experiment may be called 2024, which Hydra reads as a number.
 _CONVERSIONS = ConfigDict(coerce_numbers_to_str=True, arbitrary_types_allowed=True)
 
@@ -73,6 +74,7 @@ class Settings:
     scorer: Scorer
     learner: Learner
     tags: Tags
+    tokens: Tokens
     pruner: Pruning
     pseudo_projective: bool
     tritraining: TriTraining
@@ -83,6 +85,7 @@ class Settings:
     tracking: Tracking
     sweep: Sweep
     report: Reporting
+    encoder: Encoder | None = None
 
     @property
     def components(self) -> dict[str, Any]:

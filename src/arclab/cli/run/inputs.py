@@ -1,14 +1,44 @@
-"""The code of components from outside arclab, which is one of a run's inputs."""
+"""Hashing what a run reads besides its treebank: a model, vectors, an encoder and plug-ins."""
 
 import ast
 import hashlib
 import site
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
 from hydra.utils import get_class
+
+from arclab.cli.run.folder import content_hash
+from arclab.cli.run.settings import Settings
+from arclab.errors import require
+from arclab.pipeline import storage
+from arclab.tracking.identity import INPUTS, PLUGINS
+
+
+def paths(params: Mapping[str, str]) -> dict[str, Path]:
+    """The files and folders that a run's parameters name, by their keys."""
+    vectors = "encoder.vectors" if "encoder.vectors" in params else "scorer.vectors"
+    named = {key: params.get(key, "null") for key in ("start_from", vectors)}
+    return {key: Path(name).expanduser() for key, name in named.items() if name != "null"}
+
+
+def hashes(config: dict[str, Any], params: Mapping[str, str], settings: Settings) -> dict[str, str]:
+    """The hash of each input, by the MLflow tag that holds it.
+
+    Args:
+        config: The run's config.
+        params: The same under dotted keys.
+        settings: The same as objects.
+    """
+    tags = {PLUGINS: plugins_hash(config)}
+    for key, path in paths(params).items():
+        require(path.exists(), key, params[key], "there is no such file")
+        tags[INPUTS[key]] = storage.digest(path) if key == "start_from" else content_hash(path)
+    if settings.encoder and not settings.start_from:  # a starting model names its own by content
+        tags[INPUTS["encoder.name"]] = settings.encoder.content_hash()
+    return {tag: digest for tag, digest in tags.items() if digest}
 
 
 def plugins_hash(config: dict[str, Any]) -> str | None:

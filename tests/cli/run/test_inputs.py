@@ -1,7 +1,7 @@
 import sys
 from pathlib import Path
 
-from arclab.cli.run.plugins import plugins_hash
+from arclab.cli.run.inputs import plugins_hash
 
 PLUGIN = """
 from arclab.decoders import Mst
