@@ -116,7 +116,7 @@ def test_a_bad_test_tree_is_found_before_training(run, capsys):
 def test_a_test_set_without_tags_is_found_before_training(run, capsys):
     Path("bare").write_text("1\ta\t_\t_\t_\t_\t0\troot\t_\t_\n")
     assert run("data=files", f"data.train='{FILES['train']}'", "data.test=bare") == 1
-    assert "bare, line 1: the input has no LEMMA or UPOS" in capsys.readouterr().err
+    assert "bare, line 1: this sentence has no LEMMA" in capsys.readouterr().err
     assert not Path("mlflow.db").exists()
 
 

@@ -25,6 +25,7 @@ from arclab.cli.run.tritraining import Teachers
 from arclab.data import Sentence
 from arclab.data.mixing import filled_columns
 from arclab.data.treebanks import NOTHING_SEEN
+from arclab.encoders import Pretrained
 from arclab.errors import require
 from arclab.learners import checkpoints
 from arclab.models.treebank import AddTreebank
@@ -108,6 +109,9 @@ class Job:
                 parser.save(draft)
             punctuation = settings.evaluation.punctuation
             metrics |= scoring.evaluate(parser, self.treebank, self._given(), punctuation, folder)
+            is_slow = isinstance(settings.encoder, Pretrained)
+            speed = scoring.words_per_second(parser, self.treebank.dev, is_slow)
+            metrics["parse_words_per_second"] = speed
             metrics["peak_memory_mb"] = _peak_memory_mb()
             folder.write_text("config.yaml", without_passwords(OmegaConf.to_yaml(self.config)))
             folder.write_text(METRICS, json.dumps(metrics, indent=2) + "\n")

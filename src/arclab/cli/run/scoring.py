@@ -2,15 +2,19 @@
 
 import re
 import time
+from bisect import bisect
 from collections.abc import Collection, Mapping, Sequence
+from itertools import accumulate
 
 from arclab.cli.run.folder import RunFolder
 from arclab.data import Sentence, Word, mixing, read_text, write
 from arclab.data.raw import raw_text
 from arclab.data.splits import HeldOut, Treebank
+from arclab.encoders.pretrained import caching
 from arclab.evaluation import official_scores
 from arclab.pipeline.parser import Parser
 
+TIMED_WORDS = 2000
 _PLAIN_COMMENT = re.compile(r"#\s*(sent_id|text|newdoc|newpar|treebank)( id)?\s*(=|$)")
 _MULTIWORD_TOKEN = re.compile(r"\d+-\d+\t")
 _SCORE_OF = {"upos": "upos", "xpos": "xpos", "feats": "ufeats", "lemma": "lemmas"}
@@ -22,6 +26,7 @@ def files_of(treebank: Treebank) -> list[str]:
     return [name for key in treebank.held_out for name in _files(key)]
 
 
+@caching()
 def evaluate(
     parser: Parser,
     treebank: Treebank,
@@ -52,13 +57,26 @@ def evaluate(
         scores = official_scores(each.gold, predicted, punctuation)
         metrics |= {f"{key}_{name}": scores[name] for name in names}
         dev_trees += predicted if key.startswith("dev") else []
-    dev = treebank.dev
     if "dev" not in treebank.held_out:  # a sweeper needs one number for all the dev sets
-        together = official_scores(dev, dev_trees, punctuation)
+        together = official_scores(treebank.dev, dev_trees, punctuation)
         metrics |= {f"dev_{name}": together[name] for name in names}
+    return metrics
+
+
+def words_per_second(parser: Parser, dev: Sequence[Sentence], is_slow: bool) -> float:
+    """The speed of parsing, without compilation.
+
+    Args:
+        parser: A model that has parsed `dev` already.
+        dev: The sentences.
+        is_slow: The model runs a transformer, so only the first `TIMED_WORDS` are parsed.
+    """
+    if is_slow:
+        dev = dev[: 1 + bisect(list(accumulate(map(len, dev))), TIMED_WORDS)]
+        parser.parse(dev)  # until now its vectors came from the cache
     start = time.perf_counter()
-    parser.parse(dev)  # a second time, so that nothing is compiled
-    return metrics | {"parse_words_per_second": sum(map(len, dev)) / (time.perf_counter() - start)}
+    parser.parse(dev)
+    return sum(map(len, dev)) / (time.perf_counter() - start)
 
 
 def unannotated(gold: Sentence, given: Collection[str]) -> Sentence:
