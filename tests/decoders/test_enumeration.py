@@ -1,7 +1,6 @@
 """Every decoder against a list of all trees."""
 
 from functools import cache, partial
-from itertools import product
 
 import jax
 import numpy as np
@@ -11,7 +10,7 @@ from hypothesis import strategies as st
 from scipy.special import logsumexp
 
 from arclab import decoders
-from arclab.data.trees import find_cycle, nonprojective_arcs
+from arclab.data.trees import nonprojective_arcs
 from arclab.decoders import (
     Cky,
     Cube,
@@ -25,48 +24,17 @@ from arclab.decoders import (
     Mst,
     Mst2,
 )
-from arclab.decoders.parts import tree_parts
+from arclab.decoders.parts import PARTS, tree_parts
+
+from .enumeration import all_trees, parts_of
 
 SIZE, K = 7, 12
-SHAPES = {
-    "arc": (SIZE,) * 2,
-    "sibling": (SIZE,) * 3,
-    "stop": (SIZE, SIZE, 2),
-    "grandparent": (SIZE,) * 3,
-    "grandsibling": (SIZE,) * 4,
-    "trisibling": (SIZE,) * 4,
-}
+SHAPES = {kind: part.shape(SIZE) for kind, part in PARTS.items()}
 
 
 def both_ways(*kinds):
     options = [kind(single_root=single) for kind in kinds for single in (True, False)]
     return pytest.mark.parametrize("decoder", options, ids=repr)
-
-
-@cache
-def all_trees(length, projective, single_root):
-    return [
-        heads
-        for heads in product(range(length + 1), repeat=length)
-        if not find_cycle(heads)
-        and (heads.count(0) == 1 or not single_root)
-        and not (projective and any(nonprojective_arcs(heads)))
-    ]
-
-
-@cache
-def parts_of(tree):
-    heads, parts = (0, *tree), []
-    for h, g in enumerate(heads):
-        for side, outwards in enumerate([range(h - 1, 0, -1), range(h + 1, len(heads))]):
-            t = s = h
-            for m in (m for m in outwards if heads[m] == h):
-                parts += [("arc", h, m), ("sibling", h, s, m), ("trisibling", h, t, s, m)]
-                parts += [("grandparent", g, h, m), ("grandsibling", g, h, s, m)]
-                t, s = s, m
-            if (h, side) != (0, 0):
-                parts.append(("stop", h, s, side))
-    return parts
 
 
 @st.composite

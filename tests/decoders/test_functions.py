@@ -99,12 +99,6 @@ def test_marginals_of_a_long_sentence_at_large_scores_pick_the_best_tree(decoder
         (lambda: decoders.solve(Mst(), normal(1, 4, 4), [3]), "mst gives no certificates"),
         (lambda: decoders.Dual2(iterations=0), "decoder.iterations"),
         (lambda: decoders.marginals(Cky(), normal(1, 4, 4), [3]), "choose from eisner1"),
-        (
-            lambda: jax.grad(lambda arc: decoders.marginals(Mst(), arc, [3])[1][0])(
-                normal(1, 4, 4)
-            ),
-            "cannot be differentiated",
-        ),
     ],
 )
 def test_arguments_that_do_not_fit_are_refused(call, message):

@@ -11,6 +11,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
+from jax.custom_batching import custom_vmap
 from jaxtyping import Bool, Int
 
 Index = Int[Array, ""] | int
@@ -19,6 +20,8 @@ T = TypeVar("T")
 
 def at(array: Array, *index: Index) -> Array:
     """`array[index]`, without the cost of allowing for negative indices."""
+    if not index:
+        return array
     rest = array.shape[len(index) :]
     start = _unsigned(*index, *[0] * len(rest))
     sizes = (*[1] * len(index), *rest)
@@ -26,7 +29,7 @@ def at(array: Array, *index: Index) -> Array:
 
 
 def put(array: Array, *index: Index, value: Array | float) -> Array:
-    """`array.at[index].set(value)`, likewise."""
+    """`array.at[index].set(value)`, without the cost of allowing for negative indices."""
     rest = array.shape[len(index) :]
     update = lax.broadcast(jnp.asarray(value, array.dtype), (1,) * len(index))
     start = _unsigned(*index, *[0] * len(rest))
@@ -41,7 +44,7 @@ def _unsigned(*index: Index) -> list[Array | np.uint32]:
 
 
 def add(array: Array, *index: Index, value: Array | float) -> Array:
-    """`array.at[index].add(value)`, likewise."""
+    """`array.at[index].add(value)`, without the cost of allowing for negative indices."""
     return put(array, *index, value=at(array, *index) + value)
 
 
@@ -87,6 +90,21 @@ def arg_max(score: Callable[[Array], Array], start: Index, stop: Index) -> tuple
 
     start = jnp.int32(start)
     return lax.fori_loop(start, stop, compare, (start, jnp.float32(-jnp.inf)))
+
+
+@custom_vmap
+def longest(count: Index) -> Index:
+    """The count itself or, under `vmap`, the highest in the batch.
+
+    For the bound of a loop whose spare steps change nothing. With a bound for each member of the
+    batch, JAX would copy the loop's whole state at every step.
+    """
+    return count
+
+
+@longest.def_vmap
+def _longest_in_batch(size: int, batched: list[bool], counts: Array) -> tuple[Index, bool]:
+    return longest(counts.max(0) if batched[0] else counts), False
 
 
 def one_kernel(function: Callable[..., T]) -> Callable[..., T]:

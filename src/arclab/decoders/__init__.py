@@ -3,6 +3,7 @@
 from arclab.decoders.base import Decoder, ExactDecoder, Scores
 from arclab.decoders.chart import ChartDecoder, ExactChartDecoder
 from arclab.decoders.cube_pruning import Cube
+from arclab.decoders.distributions import Distribution, distribution
 from arclab.decoders.dual import Dual2, Dual3, Solution
 from arclab.decoders.eisner import Eisner1
 from arclab.decoders.functions import (
@@ -33,6 +34,7 @@ __all__ = [
     "Cky",
     "Cube",
     "Decoder",
+    "Distribution",
     "Dual2",
     "Dual3",
     "Eisner1",
@@ -49,6 +51,7 @@ __all__ = [
     "Solution",
     "best",
     "cky",
+    "distribution",
     "dual2",
     "dual3",
     "eisner1",

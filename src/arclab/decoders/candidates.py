@@ -1,7 +1,9 @@
 """The arcs that a mask allows, as lists, so that a search can skip the others."""
 
 from collections.abc import Callable
+from functools import partial
 
+import jax
 import jax.numpy as jnp
 from jax import Array, lax
 from jaxtyping import Int
@@ -13,7 +15,8 @@ from arclab.decoders.parts import RIGHT
 
 
 def is_allowed(scores: Scores, h: Index, m: Index) -> Array:
-    return (at(scores.arc, h, m) > -jnp.inf) & (m != h) & (m != 0)
+    """Whether the mask leaves the arc from h to m."""
+    return (at(scores.arc, h, m) != -jnp.inf) & (m != h) & (m != 0)
 
 
 class Children:
@@ -49,12 +52,15 @@ class Heads:
         )
 
     def count(self, m: Array) -> Array:
+        """How many possible heads m has."""
         return at(self.ranks, m, self.length + 1)
 
     def number(self, h: Array, m: Array) -> Array:
+        """The number of h among the possible heads of m."""
         return at(self.ranks, m, h)
 
     def head(self, m: Array, number: Array) -> Array:
+        """The possible head of m that has this number."""
         return at(self.members, m, number)
 
 
@@ -63,6 +69,12 @@ Lists = tuple[Int[Array, "n n+1"], Int[Array, "n n+1"]]
 
 def _lists(scores: Scores, belongs: Callable[[Array, Array], Array]) -> Lists:
     """For each word: the members of its list, and how many lie before each position."""
+    if scores.vectorised:
+        words = jnp.arange(scores.size)
+        is_member = jax.vmap(lambda word: jax.vmap(partial(belongs, word))(words))(words)
+        is_member &= words <= scores.length
+        members = jnp.pad(jnp.argsort(~is_member, axis=1), ((0, 0), (0, 1)))
+        return members, jnp.pad(is_member.cumsum(1), ((0, 0), (1, 0)))
 
     def list_of(word: Array, lists: Lists) -> Lists:
         def consider(other: Array, state: tuple[Lists, Array]) -> tuple[Lists, Array]:

@@ -1,53 +1,53 @@
-"""Decoders that state a grammar, and leave it to the shared algorithms to run."""
+"""Decoders that state a grammar, and leave it to the algorithms in `inference` to run."""
 
 from abc import abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial
 
 from jax import Array
 from jaxtyping import Float, Int
 
-from arclab._support.loops import Index, T, at, maximum, put
+from arclab._support.loops import T
 from arclab.decoders.base import Decoder, ExactDecoder, Scores
-from arclab.decoders.grammar import Grammar, Way, Ways
-from arclab.decoders.inference import derivations, inside_outside
-from arclab.decoders.inference.orders import bottom_up
+from arclab.decoders.grammar import Grammar
+from arclab.decoders.inference import derivations
+from arclab.decoders.inference.derivations import Forest
+from arclab.decoders.inference.methods import method_for
 from arclab.decoders.parts import Parts
 
 
 @dataclass(frozen=True)
 class ChartDecoder(Decoder):
+    """A decoder that is a dynamic program over spans. A subclass gives only its `grammar`."""
+
+    vectorises = True
+
     @abstractmethod
-    def grammar(self, scores: Scores) -> Grammar: ...
+    def grammar(self, scores: Scores) -> Grammar:
+        """The recurrence for one sentence."""
+
+    def viterbi(self, scores: Scores) -> Forest:
+        """The chart of each item's best score."""
+        grammar = self.grammar(scores)
+        return Forest(grammar, scores, method_for(scores).viterbi(grammar, scores))
 
     def best(self, scores: Scores) -> Int[Array, " n"]:
-        return derivations.best(*self._viterbi(scores), scores.size)
-
-    def _viterbi(self, scores: Scores) -> tuple[Grammar, Callable[[Way], Array]]:
-        """The grammar, and the best score that each way can reach."""
-        grammar = self.grammar(scores)
-
-        def keep_best(chart: Array, item: Index, ways: Ways) -> Array:
-            best = maximum(lambda r: _value(chart, scores, ways.way(r)), ways.start, ways.stop)
-            return put(chart, item, value=best)
-
-        chart = bottom_up(grammar, scores.length, keep_best, grammar.empty_chart())
-        return grammar, partial(_value, chart, scores)
+        return derivations.best(self.viterbi(scores))
 
 
 @dataclass(frozen=True)
 class ExactChartDecoder(ChartDecoder, ExactDecoder):
-    """For a grammar that derives each tree in only one way."""
+    """A chart decoder whose grammar derives each tree in only one way."""
 
     def k_best(self, scores: Scores, k: int) -> tuple[Int[Array, "k n"], Float[Array, " k"]]:
-        return derivations.k_best(*self._viterbi(scores), scores.size, k)
+        return derivations.k_best(self.viterbi(scores), k)
+
+    def sample(self, scores: Scores, key: Array, count: int) -> Int[Array, "count n"]:
+        grammar = self.grammar(scores)
+        inside = Forest(grammar, scores, method_for(scores).inside(grammar, scores))
+        return derivations.sample(inside, key, count)
 
     def expect(
         self, scores: Scores, visit: Callable[[T, Parts, Array], T], state: T
     ) -> tuple[Float[Array, ""], T]:
-        return inside_outside.expect(self.grammar(scores), scores, visit, state)
-
-
-def _value(chart: Float[Array, " items"], scores: Scores, way: Way) -> Array:
-    return at(chart, way.first) + at(chart, way.second) + scores.of(way.parts)
+        return method_for(scores).expect(self.grammar(scores), scores, visit, state)

@@ -11,8 +11,8 @@ import jax.numpy as jnp
 from jax import Array, lax
 from jaxtyping import Bool, Float, Int
 
-from arclab._support.loops import Index, arg_max, at, maximum, put, when
-from arclab.decoders.base import NO_HEAD
+from arclab._support.loops import Index, arg_max, at, maximum, put, total, when
+from arclab.decoders.base import NO_HEAD, nan_as_infinity
 
 
 class Arcs(NamedTuple):
@@ -33,16 +33,27 @@ class Graph(NamedTuple):
     outermost: Int[Array, " n"]  # the largest node around each word
 
     def source(self, node: Array) -> Array:
+        """The node from which this one has chosen to be entered."""
         return at(self.outermost, at(self.head, node))
 
     def chosen(self, field: Array, node: Array) -> Array:
+        """What a field of `Arcs` holds for the arc that a node has chosen."""
         return at(field, node, at(self.head, node))
+
+    def has_nan(self, length: Index) -> Bool[Array, ""]:
+        """Whether an arc scored NaN. Read as infinity, it was chosen, unless it is the root's."""
+
+        def is_infinite(m: Array) -> Array:
+            return jnp.maximum(self.chosen(self.arcs.gain, m), at(self.arcs.gain, m, 0)) == jnp.inf
+
+        return total(is_infinite, 1, length + 1) > 0
 
 
 def contract(arc: Float[Array, "n n"], length: Index, single_root: bool) -> Graph:
+    """The graph once every node has chosen an arc, and every cycle has been contracted."""
     size = len(arc)
     arcs = Arcs(
-        gain=jnp.pad(arc.T, ((0, size), (0, 0))),
+        gain=jnp.pad(nan_as_infinity(arc.T), ((0, size), (0, 0))),
         entry=lax.broadcasted_iota(int, (2 * size, size), 0),
         runner_up=jnp.full((2 * size, size), -jnp.inf),
     )
@@ -77,7 +88,7 @@ def _merge_cycle(graph: Graph, node: Array) -> Graph:
         # Entering the cycle at v gives up the arc that v has chosen.
         given_up = graph.chosen(graph.arcs.gain, v)
         gain, runner_up = at(graph.arcs.gain, v) - given_up, at(graph.arcs.runner_up, v) - given_up
-        wins = gain >= merged.gain
+        wins = ~(gain < merged.gain)  # even NaN must leave an entry, or `expand` would not end
         merged = Arcs(
             jnp.where(wins, gain, merged.gain),
             jnp.where(wins, at(graph.arcs.entry, v), merged.entry),

@@ -35,6 +35,7 @@ class Chart(NamedTuple):
     links: Int[Array, "entries 5"]
 
     def entry(self, number: Index) -> Entry:
+        """The partial tree with this number."""
         return Entry(*(at(self.links, number, field) for field in range(len(Entry._fields))))
 
 
@@ -43,6 +44,9 @@ class Cube(Decoder):
     """Eisner's first-order chart with a beam for each item, filled by cube pruning.
 
     The higher-order parts are scored only for the partial trees that the search proposes.
+
+    Args:
+        beam: The number of partial trees that each item keeps.
     """
 
     beam: Annotated[int, Range(1, 64)] = 4
@@ -64,7 +68,7 @@ class Cube(Decoder):
             return at(chart.score, entry) + _close(scores, chart, entry, 0, 0, RIGHT)
 
         top, score = arg_max(whole, grammar.goal * self.beam, (grammar.goal + 1) * self.beam)
-        return jnp.where(score > -jnp.inf, _heads(chart, top, scores.size), NO_HEAD)
+        return jnp.where(jnp.isfinite(score), _heads(chart, top, scores.size), NO_HEAD)
 
     def _grammar(self, scores: Scores) -> Grammar:
         """A way's `closes` is (g, h, side): it hangs that complete span of h under g."""

@@ -11,7 +11,7 @@ from jaxtyping import Bool, Float, Int
 
 from arclab._support.loops import arg_max, at, put
 from arclab._support.settings import Range
-from arclab.decoders.base import Decoder, Scores
+from arclab.decoders.base import NO_HEAD, Decoder, Scores
 from arclab.decoders.head_automata import ByArc
 from arclab.decoders.hill_climbing import Mst2
 from arclab.decoders.relaxation import Branch, Progress, Relaxation
@@ -21,6 +21,8 @@ ROUND = 30  # iterations on a branch before it is split
 
 
 class Solution(NamedTuple):
+    """The tree that dual decomposition found, and how far from the best it can be."""
+
     heads: Int[Array, "*batch n"]
     score: Float[Array, "*batch"]
     bound: Float[Array, "*batch"]  # no tree scores more
@@ -30,10 +32,14 @@ class Solution(NamedTuple):
 
 @dataclass(frozen=True)
 class Dual2(Decoder):
-    """The problem is NP-hard, and the bound of `Relaxation` need not come down to any tree.
+    """Dual decomposition for siblings and grandparents, crossing arcs allowed (Koo et al. 2010).
 
-    So the branch with the highest bound gets a round of iterations and, if it stays open, is split
-    in two on its most disputed arc.
+    The problem is NP-hard, and the bound of `Relaxation` need not come down to any tree. So the
+    branch with the highest bound gets a round of iterations and, if it stays open, is split in two
+    on its most disputed arc.
+
+    Args:
+        iterations: The most for one sentence. Then the best tree so far must do.
     """
 
     iterations: Annotated[int, Range(1, 10_000)] = 500
@@ -47,6 +53,7 @@ class Dual2(Decoder):
         return self.solve(scores).heads
 
     def solve(self, scores: Scores) -> Solution:
+        """The best tree found, with a bound on all trees."""
         relaxation, most = Relaxation(scores, self.single_root), self.iterations // ROUND + 2
 
         def highest(branches: Branch, count: Array) -> tuple[Array, Array]:
@@ -79,7 +86,10 @@ class Dual2(Decoder):
         branches, count, progress = lax.while_loop(is_open, explore, start)
         bound = jnp.maximum(highest(branches, count)[1], progress.score)
         certified = (bound <= progress.to_beat) & (progress.score > -jnp.inf)
-        return Solution(progress.heads, progress.score, bound, certified, progress.iterations)
+        is_nan = scores.has_nan_arc | (progress.score == jnp.inf)
+        score, bound = (jnp.where(is_nan, jnp.nan, value) for value in (progress.score, bound))
+        heads = jnp.where(is_nan, NO_HEAD, progress.heads)
+        return Solution(heads, score, bound, certified & ~is_nan, progress.iterations)
 
     def for_size(self, size: int, pruned: bool) -> Decoder:
         return self if size <= (504 if pruned else 56) else Mst2(self.single_root)
@@ -87,7 +97,7 @@ class Dual2(Decoder):
 
 @dataclass(frozen=True)
 class Dual3(Dual2):
-    """The same, and the automata score grand-siblings."""
+    """Dual decomposition whose automata also score grand-siblings."""
 
     name = "dual3"
     parts = (*Dual2.parts, "grandsibling")

@@ -8,7 +8,7 @@ from jax import Array
 
 from arclab.decoders.base import Scores
 from arclab.decoders.chart import ExactChartDecoder
-from arclab.decoders.grammar import Grammar, Way, Ways, item_kinds
+from arclab.decoders.grammar import Grammar, Items, Way, Ways, item_kinds
 from arclab.decoders.parts import LEFT, RIGHT
 
 
@@ -26,7 +26,7 @@ class Eisner1(ExactChartDecoder):
     name = "eisner1"
 
     def grammar(self, scores: Scores) -> Grammar:
-        kinds = item_kinds(RIGHT, LEFT, RIGHT, LEFT, RIGHT, size=scores.size)
+        kinds = span_kinds(scores.size)
         adjacent, incomplete, complete = kinds[0], kinds[1:3], kinds[3:]  # the last two by side
 
         def meet(i: Array, j: Array) -> Ways:
@@ -55,3 +55,9 @@ class Eisner1(ExactChartDecoder):
                 complete[RIGHT]: partial(finish, RIGHT),
             },
         )
+
+
+def span_kinds(size: int, depth: int = 1) -> list[Items]:
+    """The adjacent spans, then the incomplete and the complete ones, each to the left and right."""
+    names = ("adjacent", "incomplete", "incomplete", "complete", "complete")
+    return item_kinds(RIGHT, LEFT, RIGHT, LEFT, RIGHT, size=size, depth=depth, names=names)

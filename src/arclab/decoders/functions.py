@@ -12,31 +12,28 @@
                                   word if `allowed` leaves no tree
 
 Padding may hold anything. Scores are taken as 32-bit floats. Every function works under `jax.jit`.
+A score of NaN, or a length that does not fit, is an error; under `jit` it gives heads of -1 and NaN
+scores.
 """
 
-from functools import partial
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-import jax
-import jax.numpy as jnp
-import numpy as np
-from jax import Array, lax
-from jax.custom_batching import sequential_vmap
+import numpy as np  # noqa: F401 (for the examples)
+from jax import Array
 from jaxtyping import ArrayLike, Bool, Float, Int
 
-from arclab._support.compilation import in_32_bits, on_cpu
-from arclab._support.loops import at, one_kernel
-from arclab.decoders.base import Decoder, ExactDecoder, Scores, exact
+from arclab.decoders import derivatives
+from arclab.decoders.base import Decoder, ExactDecoder, exact
+from arclab.decoders.distributions import Distribution, KBest, best_trees
 from arclab.decoders.dual import Dual2, Dual3, Solution, certifying
 from arclab.decoders.eisner import Eisner1
 from arclab.decoders.grandparents import Eisner2g, Eisner3
 from arclab.decoders.hill_climbing import Mst2
 from arclab.decoders.lexicalised_cky import Cky
 from arclab.decoders.mildly_crossing import Mh4
-from arclab.decoders.parts import PARTS
 from arclab.decoders.siblings import Eisner2
 from arclab.decoders.spanning import Mst
-from arclab.errors import ArclabError, require
+from arclab.decoders.tables import Tables, checked_heads, checked_scores, over_batches
 
 Arc = Float[ArrayLike, "batch n n"]
 Triple = Float[ArrayLike, "batch n n n"]
@@ -46,12 +43,9 @@ Allowed = Bool[ArrayLike, "batch n n"] | None
 Heads = Int[Array, "batch n"]
 
 
-class KBest(NamedTuple):
-    heads: Int[Array, "batch k n"]
-    scores: Float[Array, "batch k"]  # minus infinity, with heads of -1, once trees run out
-
-
 class Marginals(NamedTuple):
+    """The probability of each arc, and the log-partition function."""
+
     arc: Float[Array, "batch n n"]
     log_partition: Float[Array, " batch"]
 
@@ -166,7 +160,7 @@ def dual3(
     allowed: Allowed = None,
     single_root: bool = True,
 ) -> Heads:
-    """The same, with grand-siblings."""
+    """A tree with grand-siblings, crossing arcs allowed, by dual decomposition."""
     higher = {"sibling": sibling, "grandparent": grandparent, "grandsibling": grandsibling}
     return best(Dual3(single_root), arc, lengths, allowed=allowed, stop=stop, **higher)
 
@@ -180,7 +174,7 @@ def best(
     **higher: ArrayLike | None,
 ) -> Heads:
     """The best tree under any decoder. Higher-order scores go by the names of their parts."""
-    return _run(decoder, "best", (), arc, lengths, allowed, higher)
+    return checked_heads(best_trees, Tables.of(decoder, lengths, {"arc": arc, **higher}, allowed))
 
 
 def solve(
@@ -196,7 +190,9 @@ def solve(
     >>> solve(Dual2(), np.array([[[0, 1, 5], [0, 0, 1], [0, 3, 0]]]), [2]).certified.tolist()
     [True]
     """
-    return _run(certifying(decoder), "solve", (), arc, lengths, allowed, higher)
+    tables = Tables.of(certifying(decoder), lengths, {"arc": arc, **higher}, allowed)
+    solution = _solve(tables.constant())
+    return solution._replace(score=checked_scores(solution.score))
 
 
 def k_best(
@@ -208,15 +204,13 @@ def k_best(
     allowed: Allowed = None,
     **higher: ArrayLike | None,
 ) -> KBest:
-    """The k best trees, best first.
+    """The k best trees, best first, and their scores, which are differentiable.
 
     >>> k_best(Mst(), np.array([[[0, 1, 5], [0, 0, 1], [0, 3, 0]]]), [2], k=3).scores.tolist()
     [[8.0, 2.0, -inf]]
     """
-    require(k >= 1, "k", k, "it should be 1 or more")
-    return KBest(
-        *_run(exact(decoder, "k-best trees"), "k_best", (k,), arc, lengths, allowed, higher)
-    )
+    tables = Tables.of(exact(decoder, "k-best trees"), lengths, {"arc": arc, **higher}, allowed)
+    return Distribution(tables).k_best(k)
 
 
 def marginals(
@@ -227,86 +221,18 @@ def marginals(
     allowed: Allowed = None,
     **higher: ArrayLike | None,
 ) -> Marginals:
-    """Each arc's probability, where a tree's is in proportion to the exponential of its score.
+    """The arcs' marginals and the log-partition function, both differentiable.
+
+    A tree's probability is in proportion to the exponential of its score.
 
     >>> marginals(Eisner1(), np.zeros((1, 3, 3)), [2]).arc[0, 0].round(2).tolist()
     [0.0, 0.5, 0.5]
     """
-    return Marginals(
-        *_run(exact(decoder, "marginals"), "marginals", (), arc, lengths, allowed, higher)
-    )
+    tables = Tables.of(exact(decoder, "marginals"), lengths, {"arc": arc, **higher}, allowed)
+    by_kind, log_partition = derivatives.sums(tables, ("arc",))
+    return Marginals(by_kind["arc"], checked_scores(log_partition))
 
 
-def _run(
-    decoder: Decoder,
-    method: str,
-    arguments: tuple[int, ...],
-    arc: Arc,
-    lengths: Lengths,
-    allowed: Allowed,
-    higher: dict[str, ArrayLike | None],
-) -> Any:
-    given = {"arc": arc, **higher}
-    parts = {name: _array(scores) for name, scores in given.items() if scores is not None}
-    arrays = (_array(lengths), parts, None if allowed is None else _array(allowed))
-    _check(decoder, *arrays)
-    return _each_sentence(decoder, method, arguments, *arrays)
-
-
-def _check(
-    decoder: Decoder, lengths: Array | np.ndarray, parts: dict[str, Any], allowed: Any
-) -> None:
-    if lengths.ndim != 1:
-        raise ArclabError("lengths should have one number for each sentence")
-    batch, size = lengths.size, (parts["arc"].shape or (0,))[-1]
-    for name, scores in parts.items():
-        if name not in decoder.parts:
-            raise ArclabError(f"no part {name!r}: {decoder.name} has {', '.join(decoder.parts)}")
-        shape = (batch, *PARTS[name].shape(size))
-        if scores.shape != shape:
-            raise ArclabError(f"the shape of {name} is {scores.shape}; it should be {shape}")
-    if allowed is not None and allowed.shape != parts["arc"].shape:
-        raise ArclabError(f"the shape of allowed is {allowed.shape}; it should be that of arc")
-    if not isinstance(lengths, jax.core.Tracer):
-        words = np.asarray(lengths)
-        if ((words < 0) | (words >= size)).any():
-            raise ArclabError(f"{size} positions hold the root and 0 to {size - 1} words: {words}")
-
-
-def _array(values: ArrayLike) -> Array | np.ndarray:
-    """The searches are sequential, so outside `jax.jit` they leave a GPU for the CPU."""
-    array = values if isinstance(values, Array) else np.asarray(values)
-    stays = jax.default_backend() == "cpu" or isinstance(array, jax.core.Tracer)
-    return array if stays else on_cpu(np.asarray(array))
-
-
-@in_32_bits
-@partial(jax.jit, static_argnums=(0, 1, 2))
-def _each_sentence(
-    decoder: Decoder,
-    method: str,
-    arguments: tuple[int, ...],
-    lengths: Array,
-    parts: dict[str, Array],
-    allowed: Array | None,
-) -> Any:
-    @one_kernel
-    def sentence(i: Array, lengths: Array, parts: dict[str, Array], allowed: Array | None) -> Any:
-        arc = at(parts["arc"], i)
-        arc = arc if allowed is None else jnp.where(at(allowed, i), arc, -jnp.inf)
-        higher = {name: partial(at, parts[name], i) for name in parts if name != "arc"}
-        return getattr(decoder, method)(Scores(at(lengths, i), arc, higher), *arguments)
-
-    @jax.custom_jvp
-    @sequential_vmap  # vectorising would have every step wait for the longest sentence
-    def batch(lengths: Array, parts: dict[str, Array], allowed: Array | None) -> Any:
-        return lax.map(lambda i: sentence(i, lengths, parts, allowed), jnp.arange(len(lengths)))
-
-    @batch.defjvp
-    def refuse(*_: object) -> Any:
-        raise ArclabError(f"{method} cannot be differentiated; use jax.lax.stop_gradient")
-
-    parts = {name: scores.astype(jnp.float32) for name, scores in parts.items()}
-    return batch(
-        jnp.int32(lengths), lax.stop_gradient(parts) if method == "best" else parts, allowed
-    )
+@over_batches
+def _solve(tables: Tables[Dual2]) -> Solution:
+    return tables.map(tables.decoder.solve)

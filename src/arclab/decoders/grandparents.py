@@ -13,15 +13,17 @@ from jax import Array
 from arclab.decoders import candidates
 from arclab.decoders.base import Decoder, Scores
 from arclab.decoders.chart import ExactChartDecoder
-from arclab.decoders.grammar import Grammar, Items, Way, Ways, item_kinds
+from arclab.decoders.eisner import span_kinds
+from arclab.decoders.grammar import Grammar, Items, Way, Ways
 from arclab.decoders.parts import LEFT, RIGHT
 from arclab.decoders.siblings import Eisner2, sibling_grammar
 
 
 @dataclass(frozen=True)
 class Eisner3(ExactChartDecoder):
-    """The items of `Eisner2`, each built once for every possible head g of its first word.
+    """The projective decoder with grand-siblings (model 1).
 
+    It has the items of `Eisner2`, each built once for every possible head g of its first word.
     The index k says which of those heads g is.
     """
 
@@ -30,7 +32,7 @@ class Eisner3(ExactChartDecoder):
 
     def grammar(self, scores: Scores) -> Grammar:
         depth = scores.max_heads or scores.size
-        kinds = item_kinds(RIGHT, LEFT, RIGHT, LEFT, RIGHT, size=scores.size, depth=depth)
+        kinds = span_kinds(scores.size, depth)
         adjacent, incomplete, complete = kinds[0], kinds[1:3], kinds[3:]  # the last two by side
         children, heads = candidates.Children(scores, self.single_root), candidates.Heads(scores)
 
@@ -86,7 +88,7 @@ class Eisner3(ExactChartDecoder):
 
 @dataclass(frozen=True)
 class Eisner2g(Eisner3):
-    """The same chart, with no scores for siblings."""
+    """The projective decoder with grandparents (model 0): `Eisner3` with no sibling scores."""
 
     name = "eisner2g"
     parts = ("arc", "grandparent")
@@ -94,7 +96,7 @@ class Eisner2g(Eisner3):
 
 @dataclass(frozen=True)
 class Eisner2sg(Eisner3):
-    """The same chart, with siblings and grandparents but not the two together."""
+    """The projective decoder with siblings and grandparents, but not the two in one part."""
 
     name = "eisner2sg"
     parts = ("arc", "sibling", "stop", "grandparent")

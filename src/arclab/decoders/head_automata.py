@@ -17,6 +17,8 @@ ByHead = Float[Array, " heads"]  # for each head that an automaton's word may ha
 
 
 class Choices(NamedTuple):
+    """The head and the children that each word's automaton has picked."""
+
     value: Float[Array, " n"]  # what each automaton scores
     head: Int[Array, " n"]  # the number of the head that it picks
     is_child: Bool[Array, "n heads"]  # for each arc, whether the automaton of its head picks it
@@ -32,8 +34,9 @@ class Side(NamedTuple):
 
 
 class Automata:
-    """They share out the higher-order parts, which are scored once, here, for all their runs.
+    """The head automata of a sentence's words.
 
+    They share out the higher-order parts, which are scored once, here, for all their runs.
     Below, i and j number the children on one side, and g the heads of their head.
     """
 

@@ -9,6 +9,7 @@ from jaxtyping import Int
 from arclab._support.loops import arg_max, at, put, when
 from arclab.decoders import candidates
 from arclab.decoders.base import NO_HEAD, Decoder, Scores
+from arclab.decoders.inference import derivations
 from arclab.decoders.siblings import Eisner2
 from arclab.decoders.spanning import Mst
 
@@ -18,7 +19,10 @@ Heads = Int[Array, " n"]
 
 @dataclass(frozen=True)
 class Mst2(Decoder):
-    """From the best projective tree, each word in turn takes its best head, until none moves."""
+    """The approximate non-projective decoder with siblings.
+
+    From the best projective tree, each word in turn takes its best head, until none moves.
+    """
 
     name = "mst2"
     parts = Eisner2.parts
@@ -26,7 +30,8 @@ class Mst2(Decoder):
     obeys_any_mask = True
 
     def best(self, scores: Scores) -> Heads:
-        heads = Eisner2(self.single_root).best(scores)
+        projective = Eisner2(self.single_root).viterbi(scores)
+        heads = derivations.best(projective)
         # A mask may leave only trees with crossing arcs.
         heads = when(at(heads, 1) == NO_HEAD, lambda _: Mst(self.single_root).best(scores), heads)
         possible = candidates.Heads(scores)
@@ -42,7 +47,10 @@ class Mst2(Decoder):
             return heads, moved, sweeps + 1
 
         start = (heads, at(heads, 1) != NO_HEAD, jnp.int32(0))
-        return lax.while_loop(lambda s: s[1] & (s[2] < MAX_SWEEPS), sweep, start)[0]
+        heads = lax.while_loop(lambda s: s[1] & (s[2] < MAX_SWEEPS), sweep, start)[0]
+        # The search reads NaN as infinity, so it climbs to any that it meets.
+        is_sound = (projective.total < jnp.inf) & (scores.of_tree(heads) < jnp.inf)
+        return jnp.where(is_sound, heads, NO_HEAD)
 
     def _best_head(
         self, scores: Scores, possible: candidates.Heads, heads: Heads, m: Array

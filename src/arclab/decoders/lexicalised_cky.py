@@ -14,15 +14,16 @@ from arclab.decoders.parts import RIGHT
 
 @dataclass(frozen=True)
 class Cky(ChartDecoder):
-    """subtree(i, j, k) covers the words from i to j, and its head is word i + k.
+    """Lexicalised CKY, for projective trees whose score is a sum over their arcs.
 
+    subtree(i, j, k) covers the words from i to j, and its head is word i + k.
     A head may take its left and right children in any order, so a tree has many derivations.
     """
 
     name = "cky"
 
     def grammar(self, scores: Scores) -> Grammar:
-        [subtree] = item_kinds(RIGHT, size=scores.size, depth=scores.size)
+        [subtree] = item_kinds(RIGHT, size=scores.size, depth=scores.size, names=["subtree"])
 
         def join(i: Array, j: Array, k: Array) -> Ways:
             # T[i, j, h] = max_{r, m} T[i, r, h] + T[r + 1, j, m] + arc(h, m), or its mirror image

@@ -3,94 +3,222 @@
 The partition function is a determinant of the graph's Laplacian. Gaussian elimination of word k
 reroutes each path h → k → m as an arc h → m, and its pivot is the total weight of the arcs into k.
 Taking the pivot as that sum avoids all subtraction (Grassmann, Taksar and Heyman 1985), so it can
-be done on logarithms and stays accurate where the matrix is nearly singular.
+be done on logarithms and stays accurate where the matrix is nearly singular. With maxima in place
+of the sums it gives the best tree, in n steps that each suit an accelerator.
 
 For one root, the root's arcs count as infinitely light: they add nothing to a pivot, and the word
 that is left with no other arc becomes the root's child.
 """
 
 from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
 
+import jax
 import jax.numpy as jnp
 from jax import Array, lax
-from jaxtyping import Bool, Float
+from jaxtyping import Bool, Float, Int
 
-from arclab._support.loops import Index, T, at, put, tabulate, when
+from arclab._support.loops import Index, T, at, longest, put, when
+from arclab.decoders.base import NO_HEAD, Scores
+from arclab.decoders.inference.methods import method_for
+from arclab.decoders.inference.noise import gumbel
+
+Noise = Callable[[Array, Array], Array | float]  # for a step's number and an option's
 
 
-def marginals(
-    arc: Float[Array, "n n"], length: Index, single_root: bool
-) -> tuple[Float[Array, "n n"], Float[Array, ""]]:
-    words = jnp.arange(len(arc))
-    real = (words <= length) & (words[:, None] <= length) & (words != words[:, None])
-    original = jnp.where(real & (words[:, None] > 0), arc.T, -jnp.inf)  # [modifier, head]
-    in_pivot = (words > 0) | (not single_root)
+@dataclass(frozen=True)
+class Elimination:
+    """A graph whose words have all been eliminated, from first to last."""
 
-    def pivot(weights: Array, kept: Array, k: Array) -> tuple[Array, Array, Array]:
-        """The pivot, each remaining head's log share of it, and which words remain."""
-        remains = (words > k) | kept
-        into = jnp.where(remains, at(weights, k), -jnp.inf)
-        peak = jnp.max(jnp.where(in_pivot, into, -jnp.inf))
-        rest = jnp.log(jnp.sum(jnp.where(in_pivot, jnp.exp(into - peak), 0)))
-        return jnp.where(peak > -jnp.inf, peak + rest, peak), into - peak - rest, remains
+    scores: Scores
+    single_root: bool
+    original: Float[Array, "m h"]
+    # An arc's weight is as it stood when the first of its two words was eliminated.
+    weights: Float[Array, "m h"]
+    pivots: Float[Array, " n"]  # minus infinity for the root, and a word kept as the root's child
 
-    def through(weights: Array, k: Array, shares: Array, m: Array) -> Array:
-        return jnp.where(words == m, -jnp.inf, shares + at(weights, m, k))
+    @classmethod
+    def of(cls, scores: Scores, single_root: bool, maximise: bool = False) -> "Elimination":
+        """Eliminate the words. To `maximise` is to take a maximum wherever there is a sum."""
+        original, words = jnp.where(scores.is_arc, scores.arc, -jnp.inf).T, jnp.arange(scores.size)
+        plus = jnp.maximum if maximise else _log_add
 
-    def eliminate(k: Array, state: tuple[Array, Array, Array]) -> tuple[Array, Array, Array]:
-        weights, kept, log_partition = state
-        log_pivot, shares, remains = pivot(weights, kept, k)
-        stuck = log_pivot == -jnp.inf
+        def eliminate(k: Array, state: tuple[Array, Array]) -> tuple[Array, Array]:
+            weights, pivots = state
+            remains = _remaining(pivots, k)
+            into = jnp.where(remains, at(weights, k), -jnp.inf)
+            pivot, shares = _shares(into, single_root, maximise)
 
-        def reroute(m: Array, weights: Array) -> Array:
-            row = jnp.logaddexp(at(weights, m), through(weights, k, shares, m))
-            return put(weights, m, value=row)
+            def reroute(m: Array, weights: Array) -> Array:
+                return plus(at(weights, m), _through(weights, k, shares, m))
 
-        weights = _each(remains & ~stuck, length, reroute, weights)
-        return weights, put(kept, k, value=stuck), log_partition + jnp.where(stuck, 0, log_pivot)
+            weights = _update_rows(scores, remains & (pivot > -jnp.inf), reroute, weights)
+            return weights, put(pivots, k, value=pivot)
 
-    start = (original, words == 0, jnp.float32(0))
-    weights, kept, log_partition = lax.fori_loop(1, length + 1, eliminate, start)
-    child = kept & (words > 0)
-    log_partition += jnp.sum(jnp.where(child, weights[:, 0], 0))
-    exists = (jnp.sum(child) <= single_root) & (log_partition > -jnp.inf)
+        start = original, jnp.where(words == 0, -jnp.inf, jnp.float32(0))
+        return cls(scores, single_root, original, *_each_word(scores, eliminate, start))
 
-    def restore(step: Array, used: Array) -> Array:
-        """Undo an elimination. `used` holds the probabilities of the rerouted arcs."""
-        k = length - step
-        _, shares, remains = pivot(weights, kept, k)
+    @property
+    def is_child(self) -> Bool[Array, " n"]:
+        """The words that were left with no arc but the root's."""
+        words = jnp.arange(self.scores.size)
+        return (self.pivots == -jnp.inf) & (words > 0) & (words <= self.scores.length)
 
-        def split(m: Array, state: tuple[Array, Array]) -> tuple[Array, Array]:
-            out_of, into = state
-            via_k = at(used, m) * _ratio(through(weights, k, shares, m), at(weights, m))
-            return put(out_of, m, value=jnp.sum(via_k)), into + via_k
+    @property
+    def total(self) -> Float[Array, ""]:
+        """The log-partition function or, with maxima, the best tree's score."""
+        pivots = jnp.where(self.pivots > -jnp.inf, self.pivots, 0)
+        total = jnp.where(self.is_child, self.weights[:, 0], pivots).sum()
+        total = jnp.where(self.is_child.sum() <= self.single_root, total, -jnp.inf)
+        return jnp.where(self.scores.has_nan_arc, jnp.nan, total)
 
-        zeros = jnp.zeros(len(arc))
-        out_of, into = _each(remains, length, split, (zeros, zeros))
-        # Word k has one head, however many paths went through it.
-        into += (1 - jnp.sum(into)) * jnp.where(in_pivot, jnp.exp(shares), 0)
-        used = lax.dynamic_update_slice(used, out_of[:, None], (0, k))
-        return put(used, k, value=jnp.maximum(into, 0))
+    def marginals(self) -> Float[Array, "h m"]:
+        """The probability of each arc, by undoing the eliminations."""
+        scores, weights, words = self.scores, self.weights, jnp.arange(self.scores.size)
 
-    def restore_unless_kept(step: Array, used: Array) -> Array:
-        return when(~at(kept, length - step), lambda used: restore(step, used), used)
+        def restore(k: Array, used: Array) -> Array:
+            """`used` holds the probabilities of the arcs that are left once k is eliminated."""
+            remains, is_eliminated = _remaining(self.pivots, k), at(self.pivots, k) > -jnp.inf
+            _, shares = _shares(jnp.where(remains, at(weights, k), -jnp.inf), self.single_root)
 
-    used = lax.fori_loop(0, length, restore_unless_kept, jnp.float32(child[:, None] & (words == 0)))
+            def via_k(m: Array) -> Array:
+                return at(used, m) * _ratio(_through(weights, k, shares, m), at(weights, m))
 
-    def row(m: Array) -> Array:
+            out_of, into = _sum_both_ways(scores, remains & is_eliminated, via_k)
+            # Word k has one head, however many paths went through it.
+            into += (1 - into.sum()) * jnp.where(words >= self.single_root, jnp.exp(shares), 0)
+            into = jnp.where(is_eliminated, jnp.maximum(into, 0), at(used, k))
+            out_of = jnp.where(is_eliminated, out_of, _column(used, k))
+            return put(lax.dynamic_update_slice(used, out_of[:, None], (0, k)), k, value=into)
+
+        used = _backwards(scores, restore, jnp.float32(self.is_child[:, None] & (words == 0)))
+        share = used * _ratio(self.original, weights)
         # Among tied, huge scores, rounding can give each rival the whole of an arc.
-        share = at(used, m) * _ratio(at(original, m), at(weights, m))
-        return jnp.where(exists & (m > 0), share / jnp.sum(share), 0)
+        share = (share / share.sum(1, keepdims=True)).T
+        total = self.total
+        share = jnp.where(scores.is_arc & (total > -jnp.inf), share, 0)
+        return jnp.where(jnp.isnan(total), jnp.nan, share)
 
-    return tabulate(row, length + 1, len(arc)).T, jnp.where(exists, log_partition, -jnp.inf)
+    def samples(self, key: Array, count: int) -> Int[Array, "count n"]:
+        """Trees drawn in proportion to their weights, each in O(n²) or a little more."""
+
+        def draw(seeds: Array) -> Array:
+            return self.tree(lambda step, option: gumbel(at(seeds, step), option))
+
+        seeds = jax.random.bits(key, (count, self.scores.size), jnp.uint32)
+        return method_for(self.scores).map(draw, seeds)
+
+    def tree(self, noise: Noise = lambda step, option: 0.0) -> Int[Array, " n"]:
+        """The best tree after maxima or, with Gumbel noise, a sample after sums.
+
+        The words come back from last to first. Word k takes as its children those whose arcs were
+        rerouted through it, and a head that is not below any of them.
+        """
+        scores, weights, words = self.scores, self.weights, jnp.arange(self.scores.size)
+        is_eliminated = self.pivots > -jnp.inf
+
+        def restore(k: Array, state: tuple[Array, Array]) -> tuple[Array, Array]:
+            heads, via = state  # via[m] is the word that m's arc was rerouted through, or 0
+            is_child, is_k = via == k, words == k
+            may_head = _remaining(self.pivots, k) & ~_below(heads, is_child)
+            worth = jnp.where(may_head & (words >= self.single_root), at(weights, k), -jnp.inf)
+            head = jnp.argmax(worth + noise(k, words))  # the root, if no other is left
+            heads = jnp.where(is_k, head, jnp.where(is_child, k, heads))
+
+            def route(m: Array, _: Array) -> Array:
+                h = at(heads, m)
+                paths = _column(weights, h) - self.pivots
+                paths = jnp.where(is_eliminated & (words < k), paths + at(weights, m), -jnp.inf)
+                paths = jnp.where(words == 0, at(self.original, m, h), paths)
+                return jnp.argmax(paths + noise(k, m * len(words) + words))
+
+            return heads, _update_rows(scores, is_child | is_k, route, via)
+
+        heads, _ = _backwards(scores, restore, (0 * words, 0 * words))
+        is_word = (words > 0) & (words <= scores.length)
+        return jnp.where(is_word & jnp.isfinite(self.total), heads, NO_HEAD)
+
+
+def _remaining(pivots: Array, k: Array) -> Bool[Array, " n"]:
+    """The positions that are still in the graph once word k has gone."""
+    words = jnp.arange(len(pivots))
+    return (words > k) | ((words < k) & (pivots == -jnp.inf))
+
+
+def _shares(into: Array, single_root: bool, maximise: bool = False) -> tuple[Array, Array]:
+    """The pivot of the arcs into a word, and each arc's share of it, as logarithms."""
+    in_pivot = jnp.where(jnp.arange(len(into)) >= single_root, into, -jnp.inf)
+    peak = lax.stop_gradient(in_pivot.max())
+    rest = 0 if maximise else jnp.log(jnp.exp(in_pivot - peak).sum())
+    return jnp.where(peak > -jnp.inf, peak + rest, -jnp.inf), into - peak - rest
+
+
+def _through(weights: Array, k: Array, shares: Array, m: Array) -> Array:
+    """The weight of the path h → k → m, for each h."""
+    return jnp.where(jnp.arange(len(shares)) == m, -jnp.inf, shares + at(weights, m, k))
+
+
+def _column(table: Array, h: Array) -> Array:
+    return lax.dynamic_index_in_dim(table, h, 1, keepdims=False)
+
+
+def _log_add(a: Array, b: Array) -> Array:
+    return jnp.where(jnp.maximum(a, b) > -jnp.inf, jnp.logaddexp(a, b), -jnp.inf)  # no NaN slope
 
 
 def _ratio(part: Array, whole: Array) -> Array:
     return jnp.where(part > -jnp.inf, jnp.exp(jnp.minimum(part - whole, 0)), 0)
 
 
-def _each(chosen: Bool[Array, " n"], length: Index, step: Callable[[Array, T], T], state: T) -> T:
-    def visit(m: Array, state: T) -> T:
-        return when(at(chosen, m), lambda state: step(m, state), state)
+def _below(heads: Array, is_marked: Array) -> Bool[Array, " n"]:
+    """The marked words and their descendants. Each step looks twice as far up the tree."""
 
-    return lax.fori_loop(1, length + 1, visit, state)
+    def double(_: Array, state: tuple[Array, Array]) -> tuple[Array, Array]:
+        above, is_below = state
+        return above[above], is_below | is_below[above]
+
+    return lax.fori_loop(0, len(heads).bit_length(), double, (heads, is_marked))[1]
+
+
+def _each_word(scores: Scores, step: Callable[[Array, T], T], state: T) -> T:
+    return lax.fori_loop(1, _last(scores) + 1, step, state)
+
+
+def _backwards(scores: Scores, step: Callable[[Array, T], T], state: T) -> T:
+    last = _last(scores)
+    return lax.fori_loop(0, last, lambda done, state: step(last - done, state), state)
+
+
+def _last(scores: Scores) -> Index:
+    return longest(scores.length) if scores.vectorised else scores.length
+
+
+def _each_chosen(scores: Scores, chosen: Array, step: Callable[[Array, T], T], state: T) -> T:
+    return _each_word(scores, lambda m, state: when(at(chosen, m), partial(step, m), state), state)
+
+
+def _update_rows(
+    scores: Scores, chosen: Array, row: Callable[[Array, Array], Array], table: Array
+) -> Array:
+    """`table[m] = row(m, table)` for each chosen word m."""
+    if not scores.vectorised:
+        return _each_chosen(scores, chosen, lambda m, t: put(t, m, value=row(m, t)), table)
+    words = jnp.arange(scores.size)
+    chosen &= (words > 0) & (words <= scores.length)
+    return jnp.where(chosen, jax.vmap(row, (0, None))(words, table).T, table.T).T
+
+
+def _sum_both_ways(
+    scores: Scores, chosen: Array, row: Callable[[Array], Array]
+) -> tuple[Array, Array]:
+    """The sums along and across a table that has `row(m)` for each chosen word m."""
+    if scores.vectorised:
+        table = _update_rows(scores, chosen, lambda m, _: row(m), jnp.zeros_like(scores.arc))
+        return table.sum(1), table.sum(0)
+
+    def add_row(m: Array, sums: tuple[Array, Array]) -> tuple[Array, Array]:
+        values = row(m)
+        return put(sums[0], m, value=values.sum()), sums[1] + values
+
+    return _each_chosen(scores, chosen, add_row, (jnp.zeros(scores.size),) * 2)

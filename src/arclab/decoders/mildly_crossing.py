@@ -1,13 +1,13 @@
 """Mildly non-projective decoding in O(n⁴) (Gómez-Rodríguez, Shi and Lee 2018)."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import jax.numpy as jnp
 from jax import Array
 from jaxtyping import Int
 
 from arclab._support.loops import at
-from arclab.decoders.base import Decoder, Scores
+from arclab.decoders.base import Decoder, Scores, nan_as_infinity
 from arclab.decoders.chart import ChartDecoder
 from arclab.decoders.grammar import IMPOSSIBLE, NOTHING, Grammar, Way, Ways, item_kinds
 from arclab.decoders.parts import RIGHT
@@ -16,8 +16,9 @@ from arclab.decoders.spanning import Mst
 
 @dataclass(frozen=True)
 class Mh4(ChartDecoder):
-    """An item lists up to four words that have no head yet; all the others between them have one.
+    """The MH4 decoder, whose trees may have some crossing arcs.
 
+    An item lists up to four words that have no head yet; all the others between them have one.
     Two items that share an end combine. An inner word leaves an item by taking any other word of
     the item as its head. Items of four words are never stored, since one of them leaves at once.
 
@@ -33,11 +34,12 @@ class Mh4(ChartDecoder):
     def best(self, scores: Scores) -> Int[Array, " n"]:
         # The last word must be an inner one too, so one more follows it, and heads nothing.
         is_word = jnp.arange(scores.size + 1)[:, None] <= scores.length
-        arc = jnp.where(is_word, jnp.pad(scores.arc, (0, 1)), -jnp.inf)
-        return super().best(Scores(scores.length + 1, arc))[:-1]
+        arc = jnp.where(is_word, jnp.pad(nan_as_infinity(scores.arc), (0, 1)), -jnp.inf)
+        return super().best(replace(scores, length=scores.length + 1, arc=arc))[:-1]
 
     def grammar(self, scores: Scores) -> Grammar:
-        kinds = item_kinds(RIGHT, RIGHT, RIGHT, size=scores.size, depth=scores.size)
+        names = ("reduced", "triple", "pair")
+        kinds = item_kinds(RIGHT, RIGHT, RIGHT, size=scores.size, depth=scores.size, names=names)
         reduced, triple, pair = kinds
 
         def two(a: Array, b: Array) -> Array:

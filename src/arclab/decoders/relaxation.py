@@ -32,12 +32,15 @@ class Branch(NamedTuple):
 
 
 class Progress(NamedTuple):
+    """What the search has found so far, and at what cost."""
+
     heads: Int[Array, " n"]  # the best tree seen in any branch
     score: Float[Array, ""]
     to_beat: Float[Array, ""]  # its score, and the rounding of that
     iterations: Int[Array, ""]
 
     def after(self, tree: Int[Array, " n"], score: Array, size: Array) -> "Progress":
+        """The progress after an iteration that gave this tree, score and size of terms."""
         is_better = score > self.score
         return Progress(
             jnp.where(is_better, tree, self.heads),
@@ -57,6 +60,8 @@ class _State(NamedTuple):
 
 
 class Relaxation:
+    """The Lagrangian relaxation of one sentence: a spanning tree and the head automata."""
+
     def __init__(self, scores: Scores, single_root: bool) -> None:
         self.scores, self.spanning = scores, Mst(single_root)
         self.automata = Automata(scores, single_root)
@@ -115,6 +120,8 @@ class Relaxation:
         dual = total(lambda m: at(arc, at(tree, m), m), 1, words)
         dual += total(lambda h: at(choices.value, h), 0, words)
         score, size = self.automata.score(tree)
+        # The automata read NaN as infinity, so they pick it.
+        score = jnp.where(dual == jnp.inf, dual, score)
         progress = state.progress.after(tree, jnp.where(exists, score, -jnp.inf), size)
 
         # The subgradient: 1 for an arc that only an automaton picks, -1 if only the tree does.

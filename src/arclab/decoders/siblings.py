@@ -9,19 +9,23 @@ from jax import Array
 from arclab.decoders import candidates
 from arclab.decoders.base import Scores
 from arclab.decoders.chart import ExactChartDecoder
-from arclab.decoders.grammar import Grammar, Items, Rule, Way, Ways, item_kinds
+from arclab.decoders.eisner import span_kinds
+from arclab.decoders.grammar import Grammar, Items, Rule, Way, Ways
 from arclab.decoders.parts import LEFT, RIGHT
 
 
 @dataclass(frozen=True)
 class Eisner2(ExactChartDecoder):
-    """The items of `Eisner1`, but a head takes each child together with the child before it."""
+    """The projective decoder with adjacent siblings.
+
+    It has the items of `Eisner1`, but a head takes each child together with the child before it.
+    """
 
     name = "eisner2"
     parts = ("arc", "sibling", "stop")
 
     def grammar(self, scores: Scores) -> Grammar:
-        kinds = item_kinds(RIGHT, LEFT, RIGHT, LEFT, RIGHT, size=scores.size)
+        kinds = span_kinds(scores.size)
         adjacent, incomplete, complete = kinds[0], kinds[1:3], kinds[3:]  # the last two by side
         children = candidates.Children(scores, self.single_root)
 
@@ -53,6 +57,7 @@ class Eisner2(ExactChartDecoder):
 def sibling_grammar(
     scores: Scores, kinds: list[Items], meet: Rule, attach: Rule, finish: Rule
 ) -> Grammar:
+    """The grammar with these rules for adjacent, incomplete and complete spans, and with stops."""
     adjacent, incomplete_left, incomplete_right, complete_left, complete_right = kinds
     return Grammar(
         goal=complete_right(0, scores.length),

@@ -1,17 +1,19 @@
 """First-order decoding over all trees, crossing arcs included."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Collection
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import NamedTuple
 
+import jax
 import jax.numpy as jnp
 from jax import Array, lax
 from jaxtyping import Bool, Float, Int
 
 from arclab._support.loops import T, arg_max, at, put, total
-from arclab.decoders import chu_liu_edmonds, matrix_tree
-from arclab.decoders.base import NO_HEAD, ExactDecoder, Scores
+from arclab.decoders import chu_liu_edmonds, laplacian
+from arclab.decoders.base import NO_HEAD, ExactDecoder, Marginals, Scores
+from arclab.decoders.matrix_tree import Elimination
 from arclab.decoders.parts import Parts
 
 
@@ -27,29 +29,29 @@ class Classes(NamedTuple):
 
 @dataclass(frozen=True)
 class Mst(ExactDecoder):
+    """The maximum spanning tree decoder (McDonald et al. 2005): arcs only, which may cross."""
+
     name = "mst"
     projective = False
     obeys_any_mask = True
+    vectorises = True
 
     def best(self, scores: Scores) -> Int[Array, " n"]:
+        if scores.vectorised:
+            return Elimination.of(scores, self.single_root, maximise=True).tree()
         graph = chu_liu_edmonds.contract(scores.arc, scores.length, self.single_root)
         heads, _ = chu_liu_edmonds.expand(graph)
-        return jnp.where(self._is_allowed(scores.arc, heads, scores.length), heads, NO_HEAD)
+        exists = self._is_allowed(scores.arc, heads, scores.length) & ~graph.has_nan(scores.length)
+        return jnp.where(exists, heads, NO_HEAD)
 
     def k_best(self, scores: Scores, k: int) -> tuple[Int[Array, "k n"], Float[Array, " k"]]:
         """Split the class that holds the next tree, on an arc (Camerini et al. 1980)."""
-        size, length, words = scores.size, scores.length, jnp.arange(scores.size)
+        size, words = scores.size, jnp.arange(scores.size)
 
         def solve(classes: Classes, c: Array, is_new: Array) -> Classes:
             arc = jnp.where(at(classes.allowed, c), scores.arc, -jnp.inf)
-            graph = chu_liu_edmonds.contract(arc, length, self.single_root)
-            heads, overruled = chu_liu_edmonds.expand(graph)
-            word, loss = chu_liu_edmonds.weakest_arc(
-                graph, heads, overruled, length, self.single_root
-            )
-            exists = self._is_allowed(arc, heads, length)
-            score = total(lambda m: at(arc, at(heads, m), m), 1, length + 1)
-            score = jnp.where(exists, score, -jnp.inf)
+            heads, score, word, loss = self._two_best(replace(scores, arc=arc))
+            exists = score > -jnp.inf
             tree = jnp.where(is_new, jnp.where(exists, heads, NO_HEAD), at(classes.trees, c))
             # With ties, an old class may yield another best tree: then that is its next.
             tied_word = jnp.max(jnp.where(heads != tree, words, 0))
@@ -79,15 +81,29 @@ class Mst(ExactDecoder):
         none, no_trees = jnp.full(k, -jnp.inf), jnp.full((k, size), NO_HEAD)
         start = Classes(jnp.ones((k, size, size), bool), no_trees, none, none, jnp.zeros(k, int))
         classes = lax.fori_loop(0, k, next_tree, start)
-        return classes.trees, classes.totals
+        is_nan = scores.has_nan_arc
+        return jnp.where(is_nan, NO_HEAD, classes.trees), jnp.where(is_nan, jnp.nan, classes.totals)
 
-    def marginals(self, scores: Scores) -> tuple[Float[Array, "n n"], Float[Array, ""]]:
-        return matrix_tree.marginals(scores.arc, scores.length, self.single_root)
+    def sample(self, scores: Scores, key: Array, count: int) -> Int[Array, "count n"]:
+        return Elimination.of(scores, self.single_root).samples(key, count)
+
+    def part_marginals(
+        self, scores: Scores, kinds: Collection[str]
+    ) -> tuple[Marginals, Float[Array, ""]]:
+        eliminated = Elimination.of(scores, self.single_root)
+        return {kind: eliminated.marginals() for kind in kinds}, eliminated.total
+
+    def shortcut(self, batch: Scores) -> tuple[Marginals, Array, Bool[Array, " batch"]]:
+        table, log_partition, is_accurate = laplacian.marginals(batch, self.single_root)
+        return {"arc": table}, log_partition, is_accurate
 
     def expect(
         self, scores: Scores, visit: Callable[[T, Parts, Array], T], state: T
     ) -> tuple[Float[Array, ""], T]:
         table, log_partition = self.marginals(scores)
+        if scores.vectorised:
+            arcs = tuple(jnp.indices(table.shape).reshape(2, -1))
+            return log_partition, visit(state, {"arc": arcs}, table.ravel())
 
         def visit_arcs(h: Array, state: T) -> T:
             return lax.fori_loop(
@@ -95,6 +111,25 @@ class Mst(ExactDecoder):
             )
 
         return log_partition, lax.fori_loop(0, scores.length + 1, visit_arcs, state)
+
+    def _two_best(self, scores: Scores) -> tuple[Array, Array, Array, Array]:
+        """The best tree, its score, a word whose head differs in the next, and what that loses."""
+        arc, length, words = scores.arc, scores.length, jnp.arange(scores.size)
+        if scores.vectorised:
+            eliminated = Elimination.of(scores, self.single_root, maximise=True)
+            heads, score = eliminated.tree(), eliminated.total
+
+            def without_arc_into(m: Array) -> Array:
+                rest = replace(scores, arc=put(arc, at(heads, m), m, value=-jnp.inf))
+                return Elimination.of(rest, self.single_root, maximise=True).total
+
+            rivals = jnp.where(heads == NO_HEAD, -jnp.inf, jax.vmap(without_arc_into)(words))
+            return heads, score, rivals.argmax(), score - rivals.max()
+        graph = chu_liu_edmonds.contract(arc, length, self.single_root)
+        heads, overruled = chu_liu_edmonds.expand(graph)
+        word, loss = chu_liu_edmonds.weakest_arc(graph, heads, overruled, length, self.single_root)
+        score = total(lambda m: at(arc, at(heads, m), m), 1, length + 1)
+        return heads, jnp.where(self._is_allowed(arc, heads, length), score, -jnp.inf), word, loss
 
     def _is_allowed(self, arc: Array, heads: Array, length: Array) -> Bool[Array, ""]:
         """A mask can force a masked arc or a second root on the search."""

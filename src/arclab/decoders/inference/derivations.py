@@ -1,4 +1,4 @@
-"""Reading trees out of a chart of best scores.
+"""Reading trees out of a filled chart: the best, the k best, and samples.
 
 A derivation is a list of choices, one for each item on the way down from the goal. Every derivation
 but the best is an earlier one up to some item, the next best way to build that item, and the best
@@ -14,12 +14,30 @@ import jax.numpy as jnp
 from jax import Array, lax
 from jaxtyping import Float, Int
 
-from arclab._support.loops import Index, arg_max, at, put
-from arclab.decoders.base import NO_HEAD
+from arclab._support.loops import Index, at, put
+from arclab.decoders.base import NO_HEAD, Scores
 from arclab.decoders.grammar import Grammar, Items, Way, Ways
+from arclab.decoders.inference.methods import method_for
+from arclab.decoders.inference.noise import gumbel
 
-Value = Callable[[Way], Array]  # the best score that a way can reach
 SPANS_PER_WORD = 3  # no derivation has more
+
+
+class Forest(NamedTuple):
+    """A filled chart, with the grammar and the scores that filled it: all derivations, packed."""
+
+    grammar: Grammar
+    scores: Scores
+    chart: Float[Array, " items"]
+
+    @property
+    def total(self) -> Float[Array, ""]:
+        """The goal's score. It is plus infinity if a derivation has a part that scores NaN."""
+        return at(self.chart, self.grammar.goal)
+
+    def value(self, way: Way) -> Float[Array, ""]:
+        """The score that a way gives its item."""
+        return way.score(self.chart, self.scores)
 
 
 class Choices(NamedTuple):
@@ -30,17 +48,34 @@ class Choices(NamedTuple):
     gap: Float[Array, "*steps"]
 
 
-def best(grammar: Grammar, value: Value, size: int) -> Int[Array, " n"]:
+def best(forest: Forest) -> Int[Array, " n"]:
+    """The heads of the best derivation in a Viterbi chart."""
+    return _greedy(forest, lambda step, r: 0.0)
+
+
+def sample(forest: Forest, key: Array, count: int) -> Int[Array, "count n"]:
+    """The heads of derivations drawn from an inside chart: each way by its share of its item."""
+
+    def draw(seeds: Array) -> Array:
+        return _greedy(forest, lambda step, r: gumbel(at(seeds, step), r))
+
+    seeds = jax.random.bits(key, (count, SPANS_PER_WORD * forest.scores.size), jnp.uint32)
+    return method_for(forest.scores).map(draw, seeds)
+
+
+def _greedy(forest: Forest, noise: Callable[[Array, Array], Array | float]) -> Int[Array, " n"]:
+    arg_max = method_for(forest.scores).arg_max
+
     def choose(ways: Ways, step: Array) -> Choices:
-        r, _ = arg_max(lambda r: value(ways.way(r)), ways.start, ways.stop)
+        r, _ = arg_max(lambda r: forest.value(ways.way(r)) + noise(step, r), ways.start, ways.stop)
         return Choices(r, r, jnp.float32(0))
 
-    return _walk(grammar, size, choose, value(Way(grammar.goal)) > -jnp.inf)[0]
+    return _walk(forest, choose, jnp.isfinite(forest.total))[0]
 
 
-def k_best(
-    grammar: Grammar, value: Value, size: int, k: int
-) -> tuple[Int[Array, "k n"], Float[Array, " k"]]:
+def k_best(forest: Forest, k: int) -> tuple[Int[Array, "k n"], Float[Array, " k"]]:
+    """The heads and the scores of the k best derivations in a Viterbi chart."""
+    size, arg_max = forest.scores.size, method_for(forest.scores).arg_max
     steps = SPANS_PER_WORD * size
 
     def next_tree(t: Array, state: tuple[Array, ...]) -> tuple[Array, ...]:
@@ -53,7 +88,7 @@ def k_best(
 
         def choose(ways: Ways, step: Array) -> Choices:
             def worth(r: Array) -> Array:
-                return value(ways.way(r))
+                return forest.value(ways.way(r))
 
             r = jnp.where(step <= turn, at(forced, step), arg_max(worth, ways.start, ways.stop)[0])
             bound = worth(r)
@@ -66,7 +101,7 @@ def k_best(
             runner_up, second = arg_max(if_worse, ways.start, ways.stop)
             return Choices(r, runner_up, jnp.where(step < turn, jnp.inf, bound - second))
 
-        heads, choices = _walk(grammar, size, choose, score > -jnp.inf)
+        heads, choices = _walk(forest, choose, jnp.isfinite(score))
         offers = put(offers, offer, value=-jnp.inf)
         return (
             put(trees, t, value=heads),
@@ -76,17 +111,19 @@ def k_best(
             lax.dynamic_update_slice(offers, score - choices.gap, (t * steps,)),
         )
 
-    offers = put(jnp.full(k * steps, -jnp.inf), 0, value=value(Way(grammar.goal)))
+    is_nan = forest.total == jnp.inf
+    offers = put(jnp.full(k * steps, -jnp.inf), 0, value=jnp.where(is_nan, -jnp.inf, forest.total))
     taken = jnp.zeros((k, steps), int)
     start = jnp.zeros((k, size), int), jnp.zeros(k), taken, taken.ravel(), offers
     trees, totals, *_ = lax.fori_loop(0, k, next_tree, start)
-    return trees, totals
+    return trees, jnp.where(is_nan, jnp.nan, totals)
 
 
 def _walk(
-    grammar: Grammar, size: int, choose: Callable[[Ways, Array], Choices], exists: Array
+    forest: Forest, choose: Callable[[Ways, Array], Choices], exists: Array
 ) -> tuple[Int[Array, " n"], Choices]:
     """Walk down from the goal, breadth first, and note the arcs and the choices."""
+    grammar, size, switch = forest.grammar, forest.scores.size, method_for(forest.scores).switch
 
     def expand(
         items: Items, step: Array, a: Array, b: Array, k: Index
@@ -103,7 +140,7 @@ def _walk(
         step, count, queue, heads, choices = state
         kind, *position = grammar.locate(at(queue, step))
         branches = [partial(expand, items) for items in grammar.rules]
-        choice, (first, second, h, m) = lax.switch(kind, branches, step, *position)
+        choice, (first, second, h, m) = switch(kind, branches, step, *position)
         for item in (first, second):
             queue = put(queue, count, value=item)
             count += grammar.is_span(item)

@@ -1,60 +1,72 @@
 """The orders in which to visit a grammar's items."""
 
 from collections.abc import Callable
+from functools import partial
 
 from jax import Array, lax
 
 from arclab._support.loops import Index, T
-from arclab.decoders.grammar import Grammar, Items, Way, Ways
-from arclab.decoders.parts import LEFT
+from arclab.decoders.grammar import Grammar, Items, Ways
 
-Step = Callable[[T, Index, Ways], T]
+Step = Callable[[T, Index, Ways], T]  # on one item
+LayerStep = Callable[[Items, Index, T], T]  # on all the items of one kind and width
 
 
-def bottom_up(grammar: Grammar, length: Index, step: Step[T], state: T) -> T:
-    """Apply `step` to every item, after the items that it is built from."""
+def narrow_to_wide(grammar: Grammar, length: Index, step: LayerStep[T], state: T) -> T:
+    """Apply `step` to each kind and width of item, after those that it is built from."""
 
     def spans(width: Array, state: T) -> T:
         for items in grammar.rules:
-            state = _each_item(grammar, items, width, length, step, state)
+            state = step(items, width, state)
         return state
 
     for items in grammar.leaves:
-        state = _each_item(grammar, items, None, length, step, state)
+        state = step(items, 0, state)
     return lax.fori_loop(1, length + 1, spans, state)
 
 
-def top_down(grammar: Grammar, length: Index, step: Step[T], state: T) -> T:
-    """The same, in reverse."""
+def wide_to_narrow(grammar: Grammar, length: Index, step: LayerStep[T], state: T) -> T:
+    """`narrow_to_wide` in reverse."""
 
     def spans(done: Array, state: T) -> T:
         for items in reversed(grammar.rules):
-            state = _each_item(grammar, items, length - done, length, step, state)
+            state = step(items, length - done, state)
         return state
 
     state = lax.fori_loop(0, length, spans, state)
     for items in grammar.leaves:
-        state = _each_item(grammar, items, None, length, step, state)
+        state = step(items, 0, state)
     return state
 
 
-def _each_item(
-    grammar: Grammar, items: Items, width: Array | None, length: Index, step: Step[T], state: T
-) -> T:
-    """The items of one kind and width. Those with no width are the leaves."""
-    extent = 0 if width is None else width
+def bottom_up(grammar: Grammar, length: Index, step: Step[T], state: T) -> T:
+    """Apply `step` to every item, after the items that it is built from."""
+    return narrow_to_wide(grammar, length, partial(_each_item, grammar, length, step), state)
 
-    def span(i: Array, state: T) -> T:
-        a, b = (i + extent, i) if items.side == LEFT else (i, i + extent)
+
+def top_down(grammar: Grammar, length: Index, step: Step[T], state: T) -> T:
+    """`bottom_up` in reverse."""
+    return wide_to_narrow(grammar, length, partial(_each_item, grammar, length, step), state)
+
+
+def ways_at(grammar: Grammar, items: Items, start: Array, width: Index, k: Index) -> Ways:
+    """The ways to build an item of a `LayerStep`, whose width is the integer 0 for the leaves."""
+    if isinstance(width, int) and width == 0:
+        return grammar.leaf(items, start)
+    return grammar.ways(items, *items.ends(start, width), k)
+
+
+def _each_item(
+    grammar: Grammar, length: Index, step: Step[T], items: Items, width: Index, state: T
+) -> T:
+    def span(start: Array, state: T) -> T:
+        a, b = items.ends(start, width)
 
         def item(k: Index, state: T) -> T:
-            if width is None:
-                leaf = Way(parts=grammar.leaves[items](a))
-                return step(state, items(a, a, k), Ways(lambda _: leaf))
-            return step(state, items(a, b, k), grammar.ways(items, a, b, k))
+            return step(state, items(a, b, k), ways_at(grammar, items, start, width, k))
 
         if grammar.depth is None:
             return item(0, state)
         return lax.fori_loop(0, grammar.depth(items, a, b), item, state)
 
-    return lax.fori_loop(0, length + 1 - extent, span, state)
+    return lax.fori_loop(0, length + 1 - width, span, state)
