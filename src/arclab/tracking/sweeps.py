@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from mlflow import MlflowClient, entities
+from mlflow.utils.validation import MAX_DATASETS_PER_BATCH
 
 from arclab.tracking.runs import Run
 from arclab.tracking.store import client, experiments, explained, search
@@ -60,6 +61,17 @@ def job_statuses(parent: Run) -> dict[int, str]:
     with explained("MLflow cannot read the sweep's record"):
         reused = dict.fromkeys(reused_runs(parent.store.get_run(parent.id)), "FINISHED")
         return reused | {_job(run): run.info.status for run in children(parent.store, parent.id)}
+
+
+def log_datasets(parent: Run) -> None:
+    """Give a sweep its jobs' data sets, since MLflow's list of runs shows only the parent."""
+    with explained("MLflow cannot complete the sweep's record"):
+        inputs = {
+            (each.dataset.name, each.dataset.digest): each
+            for run in children(parent.store, parent.id)
+            for each in (run.inputs.dataset_inputs if run.inputs else ())
+        }
+        parent.store.log_inputs(parent.id, list(inputs.values())[:MAX_DATASETS_PER_BATCH])
 
 
 def _job(run: entities.Run) -> int:

@@ -35,16 +35,20 @@ def test_a_failing_job_loses_neither_the_others_nor_the_report(run, recorded, ca
     [parent], children = recorded("sweep"), recorded()
     assert statuses(children) == {0: "FINISHED", 1: "FAILED", 2: "FINISHED"}
     assert {child.data.tags["mlflow.parentRunId"] for child in children} == {parent.info.run_id}
-    assert children[1].data.tags["arclab.error"] in printed.out
+    assert children[1].data.tags["arclab.error"] in " ".join(printed.out.split())
     assert printed.err.endswith("arclab: 1 of 3 jobs failed\n")
     assert "Traceback" not in printed.err
     assert parent.info.status == "FAILED"
     assert json.loads(parent.data.tags["arclab.baseline"]) == ["data.train_fraction=1"]
     assert "report.html" in artifacts(parent)
+    assert f"{children[0].data.metrics['dev_las']:.2f} |" in parent.data.tags["mlflow.note.content"]
+    uses = sorted(each.tags[0].value for each in parent.inputs.dataset_inputs)
+    assert uses == ["dev", "test", "train", "train"]
     assert objectives[0] == children[0].data.metrics["dev_uas"]
     assert math.isnan(objectives[1])
 
 
+@pytest.mark.slow
 def test_an_interrupted_sweep_goes_on_where_it_stopped(run, recorded, monkeypatch):
     def train_until_seed_2(*args, train=job.train, **kwargs):
         if kwargs["seed"] == 2:

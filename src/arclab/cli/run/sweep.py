@@ -26,7 +26,7 @@ from arclab.cli.run.settings import Reporting, Tracking, build
 from arclab.errors import ArclabError
 from arclab.learners import checkpoints
 from arclab.tracking.runs import Run, end_status
-from arclab.tracking.sweeps import close_dead_jobs, job_statuses, reuse_finished
+from arclab.tracking.sweeps import close_dead_jobs, job_statuses, log_datasets, reuse_finished
 
 logger = logging.getLogger(__name__)
 PARENT = "ARCLAB_SWEEP_ID"
@@ -155,6 +155,7 @@ def _conclude(parent: Run, folder: Path, error: Exception | None = None) -> None
     finished = list(statuses.values()).count("FINISHED")
     total = max(len(statuses), len(submitted))  # a job may die before it has a run
     if finished:
+        log_datasets(parent)
         _report(parent)
     failures = f"{total - finished} of {total} jobs failed"
     if submitted or isinstance(error, BrokenExecutor):
@@ -180,7 +181,7 @@ def _report(parent: Run) -> None:
     from arclab.report.sweep import report_sweep  # a single run never needs matplotlib
 
     try:
-        parent.describe(report_sweep(parent.id) or "")
+        parent.describe(report_sweep(parent.id))
     except ArclabError as error:
         logger.warning("No report: %s\nMake one with `arclab compare %s ...`.", error, parent.id)
     print(f"\nMLflow:  {parent.whereabouts()}", flush=True)
