@@ -129,7 +129,7 @@ class Identity:
     @property
     def checkpoint_key(self) -> str:
         """What a checkpoint depends on beyond the settings and sentences of its own stage."""
-        return _hash(self.inputs)
+        return _hash({key: each for key, each in self.inputs.items() if key != "tritraining.text"})
 
 
 def settings_among(runs: Sequence[Identity], split: str) -> list[Setting]:

@@ -205,3 +205,16 @@ def test_the_treebank_feature_tells_two_annotation_schemes_apart(run, sample):
         labels = [label for s in read(f"out/test-{name}.conllu") for label in s.labels]
         assert labels.count(own) > 4 * labels.count(other)
         assert "Treebank=" not in Path(f"out/test-{name}.conllu").read_text()
+
+
+@pytest.mark.slow
+def test_an_encoder_is_named_hashed_and_handed_down(run, recorded, tiny_checkpoint):
+    small = ["decoder=mst", "learner=neural", "scorer.units=16", "scorer.layers=1"]
+    assert run(*small, f"encoder.name='{tiny_checkpoint}'", "hydra.run.dir=first") == 0
+    assert run("start_from=first/model") == 0
+    first, second = (record.data for record in recorded())
+    assert first.tags["arclab.encoder_hash"]
+    assert "encoder.rate" in json.loads(first.tags["arclab.inapplicable"])
+    keys = ("decoder", "learner", "scorer", "encoder", "encoder.name", "encoder.units")
+    assert [second.params[key] for key in keys] == [first.params[key] for key in keys]
+    assert second.metrics["dev_las"] >= first.metrics["dev_las"]
