@@ -52,6 +52,14 @@ def test_a_run_inherits_the_components_of_its_starting_model():
 
 
 @pytest.mark.usefixtures("hydra")
+def test_a_pretrained_encoder_is_inherited_by_name():
+    model = MODEL | {"encoder": "pretrained", "encoder.name": "mine", "encoder.dropout": 0.5}
+    overrides = ["learner=neural", "scorer.dropout=0.2"]
+    config, _ = inherit(model, compose(overrides), overrides)
+    assert (config["encoder"]["name"], config["encoder"]["dropout"]) == ("mine", 0.2)
+
+
+@pytest.mark.usefixtures("hydra")
 def test_what_the_user_gives_is_not_inherited():
     config, choices = inherited("decoder=arc_swap", "decoder.beam=8", "pseudo_projective=false")
     assert (config["decoder"]["beam"], config["decoder"]["single_root"]) == (8, False)

@@ -3,7 +3,9 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from arclab.cli.run.composing import Composition, compose, key_of
+from omegaconf import OmegaConf
+
+from arclab.cli.run.composing import Composition, compose, key_of, resolve
 from arclab.cli.run.provenance import flatten
 
 INHERITED = ("decoder", "scorer", "encoder", "tags", "tokens")
@@ -21,7 +23,8 @@ def inherit(model: Mapping[str, Any], run: Composition, overrides: Sequence[str]
     groups = {group: model[group] for group in INHERITED if model.get(group) and group not in given}
     if groups.get("scorer", run.choices["scorer"]) != "linear" and "learner" not in given:
         groups["learner"] = "neural"  # the default learner cannot train a network
-    config, choices = compose([*(f"{g}={option}" for g, option in groups.items()), *overrides])
+    inherited = [f"{group}={option}" for group, option in groups.items()]
+    config, choices = compose([*inherited, *overrides], resolved=False)
     for key, value in model.items():
         group, *path = key.split(".")
         # An encoder's settings follow the scorer's of the same name. Vectors stay in the model.
@@ -35,7 +38,7 @@ def inherit(model: Mapping[str, Any], run: Composition, overrides: Sequence[str]
             section = section.get(name) or {}
         if (name := key.rpartition(".")[2]) in section:
             section[name] = list(value) if isinstance(value, tuple) else value
-    return Composition(config, choices)
+    return Composition(resolve(OmegaConf.create(config)), choices)
 
 
 def _set_by_files(run: Composition) -> set[str]:
@@ -46,6 +49,6 @@ def _set_by_files(run: Composition) -> set[str]:
     groups = [group for group in (*INHERITED, "learner") if group != "scorer"]
     changed = {group for group in groups if run.choices.get(group) != defaults.get(group)}
     plain = compose([f"{group}={run.choices[group]}" for group in changed], resolved=False)
-    values = dict(flatten(plain.config))
+    values = {key: value for key, value in flatten(plain.config) if "${" not in str(value)}
     changed |= {key for key, value in flatten(run.config) if values.get(key, value) != value}
     return changed | ({"scorer"} if plain.choices["scorer"] != run.choices["scorer"] else set())
