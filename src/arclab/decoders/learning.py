@@ -8,6 +8,8 @@ the vectors of a low-rank product, and no table of higher-order parts is ever bu
 """
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import partial
 from typing import Any, NamedTuple
 
 import equinox as eqx
@@ -16,25 +18,36 @@ import jax.numpy as jnp
 from jax import Array, lax
 from jaxtyping import Float, Int
 
-from arclab._support.loops import Index, T, one_kernel, put
+from arclab._support.compilation import on_cpu
+from arclab._support.loops import Index, T, at, one_kernel, put, when
 from arclab.decoders.base import Decoder, ExactDecoder, PartScore, Scores, add_to
+from arclab.decoders.counts import PartCounts
 from arclab.decoders.parts import PARTS, Parts
 
 
 def best(decoder: Decoder, scores: Scores) -> Int[Array, " n"]:
     """The heads of the best tree, inside a function that is being differentiated."""
-    return _search(decoder.best, scores)
+    if decoder.vectorises or not scores.vectorised:
+        return _search(decoder.best, scores)
+    # Each step of this search would be a kernel launch, so it alone leaves the accelerator.
+    return jax.pure_callback(
+        lambda scores: _compiled_best(decoder, on_cpu(scores)),
+        jax.ShapeDtypeStruct((scores.size,), jnp.int32),
+        lax.stop_gradient(replace(scores, vectorised=False)),
+        vmap_method="sequential",
+    )
 
 
-def log_partition(decoder: ExactDecoder, scores: Scores, grain: float = 0.05) -> Float[Array, ""]:
+def marginals(decoder: ExactDecoder, scores: Scores) -> Float[Array, "n n"]:
+    """The probability of each arc, as a constant: for pruning."""
+    return _search(decoder.marginals, scores)[0]
+
+
+def log_partition(decoder: ExactDecoder, scores: Scores) -> Float[Array, ""]:
     """The log-partition function, whose gradient is the expected gradient of a tree's score.
 
-    Args:
-        decoder: Says which trees there are.
-        scores: Those of one sentence.
-        grain: On a CPU, the higher-order parts that are less likely than this enter the gradient
-            as a systematic sample. The value, the arcs' gradient, and the whole gradient under
-            vectorised scores are exact.
+    The value and the arcs' gradient are exact. So is the rest under vectorised scores. On a CPU,
+    the many unlikely higher-order parts enter it as a sample, as `PartCounts.minus` lists them.
     """
 
     def expect(scores: Scores) -> tuple[Array, tuple[Array, dict[str, Any]]]:
@@ -44,7 +57,7 @@ def log_partition(decoder: ExactDecoder, scores: Scores, grain: float = 0.05) ->
             return add_to(arcs, parts["arc"], p) if "arc" in parts else arcs, higher | seen
 
         higher = {
-            kind: _Slope.zero(score) if scores.vectorised else _List.empty(kind, scores.size, grain)
+            kind: _Slope.zero(score) if scores.vectorised else _Sample.empty(kind, scores.size)
             for kind, score in scores.higher.items()
         }
         return decoder.expect(scores, visit, (jnp.zeros_like(scores.arc), higher))
@@ -55,38 +68,24 @@ def log_partition(decoder: ExactDecoder, scores: Scores, grain: float = 0.05) ->
     return _with_gradient_of(value, expected * jnp.where(jnp.isnan(value), value, 1))
 
 
-class _List(NamedTuple):
-    """The likely parts of one kind, and a sample of the others, with their weights."""
+class _Sample(NamedTuple):
+    """The likely parts of one kind, and a sample of the others."""
 
-    parts: Int[Array, "rows roles"]
-    weights: Float[Array, " rows"]
-    used: Int[Array, ""]
-    grain: Float[Array, ""]
-    remainder: Float[Array, ""]
+    counts: PartCounts
 
     @classmethod
-    def empty(cls, kind: str, size: int, grain: float) -> "_List":
+    def empty(cls, kind: str, size: int) -> "_Sample":
         roles = PARTS[kind].roles
-        rows = round(size * (2 if "side" in roles else 1) / grain) + 2  # a tree has so many parts
-        empty = jnp.zeros((rows, len(roles)), int), jnp.zeros(rows), jnp.int32(0)
-        return cls(*empty, jnp.float32(grain), jnp.float32(grain / 2))
+        like_a_tree = jnp.zeros((2 * size if "side" in roles else size, len(roles)), int)
+        return cls(PartCounts.of_target(like_a_tree, jnp.int32(0)))
 
-    def add(self, score: PartScore, part: Sequence[Index], probability: Array) -> "_List":
-        """An unlikely part is listed each time that such parts' probabilities add up to a grain."""
-        is_likely = probability >= self.grain
-        remainder = self.remainder + jnp.where(is_likely, 0, probability)
-        is_sampled = remainder >= self.grain
-        return _List(
-            put(self.parts, self.used, value=jnp.array(part)),
-            put(self.weights, self.used, value=jnp.maximum(probability, self.grain)),
-            self.used + (is_likely | is_sampled),
-            self.grain,
-            remainder - self.grain * is_sampled,
-        )
+    def add(self, score: PartScore, part: Sequence[Index], probability: Array) -> "_Sample":
+        return _Sample(self.counts.minus(part, probability))
 
     def expected(self, score: PartScore) -> Array:
-        is_used = jnp.arange(len(self.weights)) < self.used
-        return jnp.where(is_used, self.weights * jax.vmap(score)(*self.parts.T), 0).sum()
+        parts, weights, used, _ = self.counts
+        is_used = jnp.arange(len(weights)) < used
+        return jnp.where(is_used, -weights * jax.vmap(score)(*parts.T), 0).sum()
 
 
 class _Slope(NamedTuple):
@@ -109,7 +108,37 @@ class _Slope(NamedTuple):
 
 def _search(function: Callable[[Scores], T], scores: Scores) -> T:
     scores = lax.stop_gradient(scores)
-    return (function if scores.vectorised else one_kernel(function))(scores)
+    if scores.vectorised:
+        return function(scores)
+    return one_kernel(lambda scores: function(_with_stop_table(scores)))(scores)
+
+
+@partial(jax.jit, static_argnums=0)
+def _compiled_best(decoder: Decoder, scores: Scores) -> Int[Array, " n"]:
+    return _search(decoder.best, scores)
+
+
+def _with_stop_table(scores: Scores) -> Scores:
+    """A search asks for a stop's score O(n³) times, though there are only O(n²) of them."""
+    if "stop" not in scores.higher:
+        return scores
+
+    def of_head(h: Array, table: Array) -> Array:
+        def fill(place: Array, table: Array) -> Array:
+            side = jnp.int32(place > h)
+            s = place - side
+            return when(
+                (s == h) | (at(scores.arc, h, s) != -jnp.inf),
+                lambda table: put(table, h, place, value=scores.higher["stop"](h, s, side)),
+                table,
+            )
+
+        return lax.fori_loop(0, scores.length + 2, fill, table)
+
+    table = lax.fori_loop(0, scores.length + 1, of_head, jnp.zeros((scores.size, scores.size + 1)))
+    return replace(
+        scores, higher={**scores.higher, "stop": lambda h, s, side: at(table, h, s + side)}
+    )
 
 
 @jax.custom_jvp

@@ -1,6 +1,6 @@
 """Differences of feature vectors: what a stage hands to a learner."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -9,48 +9,7 @@ from jax import Array, lax
 from jaxtyping import Float, Int, UInt32
 
 from arclab._support.loops import Index, add, at, put, tabulate, total
-
-GRAIN = 0.05  # the smallest probability that a `PartCounts` lists
-
-
-class PartCounts(NamedTuple):
-    """The parts of one kind in a difference of two outputs, each with its (expected) count."""
-
-    parts: Int[Array, "rows positions"]
-    weights: Float[Array, " rows"]
-    used: Int[Array, ""]  # later rows are padding
-    remainder: Array | float = GRAIN / 2
-
-    @classmethod
-    def between(
-        cls, target: Int[Array, "rows positions"], rival: Array, count: Array
-    ) -> "PartCounts":
-        """The target's parts minus the rival's. Rows are lined up, so equal ones cancel."""
-        parts = jnp.stack([target, rival], axis=1).reshape(2 * len(target), -1)
-        differs = sum(target[:, i] != rival[:, i] for i in range(target.shape[1])) > 0
-        return cls(parts, jnp.outer(differs, jnp.array([1.0, -1.0])).ravel(), 2 * count)
-
-    @classmethod
-    def of_target(cls, target: Int[Array, "rows positions"], count: Array) -> "PartCounts":
-        """The target's parts, with room to subtract their expectation."""
-        parts = jnp.pad(target, ((0, round(len(target) / GRAIN) + 2), (0, 0)))
-        return cls(parts, jnp.ones(len(parts)), count, jnp.float32(GRAIN / 2))
-
-    def minus(self, part: Sequence[Index], probability: Array) -> "PartCounts":
-        """Subtract a part's probability.
-
-        Unlikely parts are sampled: one is listed each time their probabilities add up to a grain.
-        That keeps the total, and the list short.
-        """
-        is_likely = probability >= GRAIN
-        remainder = self.remainder + jnp.where(is_likely, 0, probability)
-        is_sampled = remainder >= GRAIN
-        return PartCounts(
-            put(self.parts, self.used, value=jnp.array(part)),
-            put(self.weights, self.used, value=-jnp.maximum(probability, GRAIN)),
-            self.used + (is_likely | is_sampled),
-            remainder - GRAIN * is_sampled,
-        )
+from arclab.decoders.counts import PartCounts as PartCounts
 
 
 class Differences(NamedTuple):

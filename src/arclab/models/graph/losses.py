@@ -1,6 +1,6 @@
 """The losses by which a network learns heads: word by word, or on whole trees."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
@@ -9,21 +9,21 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
-from jaxtyping import Float
+from jax.tree_util import Partial
+from jaxtyping import Bool, Float
 
-from arclab._support.compilation import via_cpu
-from arclab._support.loops import add, at, when
-from arclab._support.programs import as_kernel
 from arclab.data.batches import Example, Layout
-from arclab.decoders.parts import Parts, tree_parts
+from arclab.decoders import Eisner1, Scores, learning
+from arclab.decoders.base import NO_HEAD, exact
 from arclab.encoders.base import Vectors
 from arclab.learners.neural import cross_entropy
-from arclab.learners.sparse import PartCounts
-from arclab.models.graph.parser import Counts, GraphParser, tree_score
+from arclab.models.graph.parser import GraphParser
 from arclab.models.graph.pruner import Pruner
 from arclab.models.graph.roles import Projection
 from arclab.scorers import NeuralScorer
 from arclab.scorers.base import Roles
+
+TOGETHER = 32  # the sentences that an accelerator searches at once
 
 
 @dataclass(frozen=True)
@@ -55,12 +55,14 @@ class TreeLoss(eqx.Module):
         pruner: Keeps the candidate heads, if there is one.
         is_crf: Whether it sums over the trees, or takes the best.
         augment: The multiple of a tree's loss that is added to its score.
+        vectorised: Whether to search as suits an accelerator. By default, on one.
     """
 
     parser: GraphParser
     pruner: Pruner | None
     is_crf: bool
     augment: float
+    vectorised: bool = eqx.field(default_factory=lambda: jax.default_backend() != "cpu")
 
     def __call__(
         self, stage: Projection, vectors: Vectors, layout: Layout, target: Example, key: Array
@@ -73,80 +75,76 @@ class TreeLoss(eqx.Module):
         return loss + head_selection(stage.scorer, roles, layout, target)
 
     def of_rows(self, roles: Roles, layout: Layout, target: Example) -> Float[Array, ""]:
-        """The sum over the sentences of a minibatch."""
-        fixed = lax.stop_gradient(roles)
-        loss, gradient = via_cpu(partial(_of_rows, self))(target._replace(roles=fixed), layout)
-        return loss + sum(jnp.vdot(gradient[k], roles[k] - fixed[k]) for k in roles)
+        """The sum over the sentences of a minibatch, which lie end to end in its rows.
 
-    def of_sentence(self, example: Example) -> tuple[Float[Array, ""], Roles]:
-        """The loss, and its gradient in the example's vectors."""
-        scorer: Any = self.parser.scorer
-        if self.pruner:
-            # As in a linear model's training: the target survives, and the threshold is lower.
-            likely = as_kernel(self.pruner.candidates, example, self.pruner.training_threshold)
-            example = example._replace(candidates=jnp.column_stack([example.heads, likely]))
-        loss, counts, arcs = as_kernel(self._expected if self.is_crf else self._rival, example)
+        Their number varies, and JAX cannot go backwards through such a loop. So each step of it
+        takes its own gradient.
+        """
+        words = jax.tree.map(lambda a: a.reshape(-1, *a.shape[2:]), target._replace(roles=roles))
+        fixed, size = lax.stop_gradient(words), layout.position.shape[1]
+        lengths = jnp.where(layout.position == 0, layout.length, 0).ravel()
+        together = TOGETHER if self.vectorised else 1
+        roots = jnp.flatnonzero(lengths, size=len(lengths) + together, fill_value=len(lengths))
 
-        def lead(roles: Roles) -> Array:
-            """How far the rivals' score is ahead of the target's."""
-            ahead, is_root = jnp.float32(0), jnp.arange(example.size) == 0
-            if arcs is not None:
-                ahead += jnp.vdot(arcs.T, scorer.scorer.arc_table(roles, is_root))
-            for kind, counted in counts.items():
-                scores = jax.vmap(partial(scorer.scorer.score, roles, kind))(*counted.parts.T)
-                is_used = jnp.arange(len(counted.parts)) < counted.used
-                ahead -= jnp.where(is_used, counted.weights, 0) @ scores
-            return ahead
+        def of_root(root: Array) -> tuple[Array, Roles]:
+            example = jax.tree.map(partial(_rows, root + jnp.arange(size)), fixed)
+            example = example._replace(length=_rows(root, lengths))
+            loss = jax.value_and_grad(lambda roles: self.of_sentence(example._replace(roles=roles)))
+            return loss(example.roles)
 
-        ahead, gradient = jax.value_and_grad(lead)(example.roles)
+        def add_group(number: Array, sums: tuple[Array, Roles]) -> tuple[Array, Roles]:
+            group = lax.dynamic_slice_in_dim(roots, number * together, together)
+            losses, gradient = jax.vmap(of_root)(group) if self.vectorised else of_root(group[0])
+            places = jnp.squeeze(group[:, None] + jnp.arange(size))
+            added = {k: sums[1][k].at[places].add(gradient[k], mode="drop") for k in gradient}
+            return sums[0] + losses.sum(), added
+
+        zeros = jnp.float32(0), jax.tree.map(jnp.zeros_like, fixed.roles)
+        loss, gradient = lax.fori_loop(0, -(-(lengths > 0).sum() // together), add_group, zeros)
+        return loss + sum(jnp.vdot(gradient[k], words.roles[k] - fixed.roles[k]) for k in roles)
+
+    def of_sentence(self, example: Example) -> Float[Array, ""]:
+        """The loss on one sentence."""
+        scores, gold = self.scores(example), example.heads
         if self.is_crf:
-            return loss, gradient
-        # An inexact search may find a rival that is worse than the target.
-        is_violated = loss + ahead > 0
-        return is_violated * (loss + ahead), jax.tree.map(lambda g: g * is_violated, gradient)
+            every = learning.log_partition(self.parser.exact_for(example), scores)
+            return every - scores.of_tree(gold)
+        rival = learning.best(self.parser.decoder_for(example), scores)
+        lead = scores.of_tree(jnp.where(rival == NO_HEAD, gold, rival)) - scores.of_tree(gold)
+        return jax.nn.relu(lead)  # an inexact search may find a rival that is worse than the target
 
-    def _rival(self, example: Example) -> tuple[Array, Counts, None]:
-        trees = self.parser.rival_trees(example, self.parser.scores(example, self.augment), 1)
-        loss = self.augment * example.loss(example.heads, trees[0])
-        return loss, self.parser.counts(example, trees, jnp.int32(0)), None
-
-    def _expected(self, example: Example) -> tuple[Array, Counts, Float[Array, "n n"]]:
-        """The arcs' marginals are exact. The many unlikely higher-order parts are sampled."""
-
-        def visit(state: tuple[Counts, Array], parts: Parts, p: Array) -> tuple[Counts, Array]:
-            counts, arcs = state
-            seen = {kind: counts[kind].minus(parts[kind], p) for kind in parts if kind in counts}
-            return counts | seen, add(arcs, *parts["arc"], value=p) if "arc" in parts else arcs
-
-        scores = self.parser.scores(example, self.augment)
-        target = tree_parts(example.heads, example.length)
-        higher = {kind: PartCounts.of_target(*target[kind]) for kind in scores.higher}
-        start = higher, jnp.zeros_like(scores.arc)
-        log_partition, (higher, arcs) = self.parser.exact_for(example).expect(scores, visit, start)
-        parts, count = target["arc"]
-        counts = higher | {"arc": PartCounts(parts, jnp.ones(len(parts)), count)}
-        return log_partition - tree_score(scores, example.heads), counts, arcs
+    def scores(self, example: Example) -> Scores:
+        """The network's scores, with each arc's loss added, and the pruned arcs masked."""
+        network: Any = self.parser.scorer
+        h = jnp.arange(example.size)
+        arc = network.scorer.arc_table(example.roles, h == 0).T
+        scores = Scores(example.length, arc, vectorised=self.vectorised)
+        is_gold = h[:, None] == example.heads
+        arc += self.augment * example.cost * ~is_gold
+        if self.pruner:  # as in a linear model's training, the target always survives
+            arc = jnp.where(is_gold | _survivors(self.pruner, scores), arc, -jnp.inf)
+        higher = {
+            part: Partial(partial(_score, network.scorer, part), example.roles)
+            for part in self.parser.parts(example)
+            if part != "arc"
+        }
+        kept = self.pruner.heads + 1 if self.pruner else None
+        return replace(scores, arc=arc, higher=higher, max_heads=kept)
 
 
-def _of_rows(tree_loss: TreeLoss, words: Example, layout: Layout) -> tuple[Array, Roles]:
-    count, size = layout.position.shape
-    # With a spare row, so that a whole window follows each root.
-    flat = jax.tree.map(lambda field: jnp.concatenate([*field, jnp.zeros_like(field[0])]), words)
-    lengths = jnp.where(layout.position == 0, layout.length, 0).ravel()
+def _survivors(pruner: Pruner, scores: Scores) -> Bool[Array, "h m"]:
+    """The arcs that `Pruner.candidates` keeps in training, found for all words at once."""
+    decoder, h = pruner.parser.decoder, jnp.arange(scores.size)[:, None]
+    in_tree = h == learning.best(Eisner1(decoder.single_root), scores)
+    p = learning.marginals(exact(decoder, "marginals"), scores)
+    floor, p = pruner.training_threshold * p.max(0), jnp.where(in_tree | ~scores.is_arc, -1, p)
+    likeliest = lax.top_k(p.T, min(pruner.heads - 1, scores.size))[1]
+    return in_tree | ((h[..., None] == likeliest).any(-1) & (p >= floor))
 
-    def add_sentence(root: Array, sums: tuple[Array, Roles]) -> tuple[Array, Roles]:
-        window = partial(lax.dynamic_slice_in_dim, start_index=root, slice_size=size)
 
-        def added(total: Array, gradient: Array) -> Array:
-            return lax.dynamic_update_slice_in_dim(total, window(total) + gradient, root, 0)
+def _score(scorer: NeuralScorer, part: str, roles: Roles, *positions: Array) -> Array:
+    return scorer.score(roles, part, *positions)
 
-        example = jax.tree.map(window, flat)._replace(length=at(lengths, root))
-        loss, gradient = tree_loss.of_sentence(example)
-        return sums[0] + loss, jax.tree.map(added, sums[1], gradient)
 
-    def visit(i: Array, sums: tuple[Array, Roles]) -> tuple[Array, Roles]:
-        return when(at(lengths, i) > 0, partial(add_sentence, i), sums)
-
-    zeros = jnp.float32(0), jax.tree.map(jnp.zeros_like, flat.roles)
-    loss, gradient = lax.fori_loop(0, count * size, visit, zeros)
-    return loss, {k: g[:-size].reshape(words.roles[k].shape) for k, g in gradient.items()}
+def _rows(places: Array, array: Array) -> Array:
+    return jnp.asarray(array).at[places].get(mode="fill", fill_value=0)
