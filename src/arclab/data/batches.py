@@ -25,7 +25,7 @@ class Example(NamedTuple):
     attributes: UInt32[Array, "n attributes"] = ABSENT  # hashes of the words' columns
     vectors: Float[Array, "n width"] = ABSENT  # from an encoder
     roles: dict[str, Array] = ABSENT  # for each kind of part, a word's vector in each role
-    tag_features: UInt32[Array, "n features"] = ABSENT  # for a tagger, beyond the attributes
+    tag_features: UInt32[Array, "n features"] = ABSENT  # for the morphological tagger
     tags: Int[Array, " n"] = ABSENT
     heads: Int[Array, " n"] = ABSENT
     labels: Int[Array, " n"] = ABSENT

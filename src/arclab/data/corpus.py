@@ -54,11 +54,14 @@ class Corpus:
         """A copy for the same words, whose columns may differ."""
         return replace(self, sentences=list(sentences), _hashes={})
 
-    def filled(self, column: str, values: Shaped[np.ndarray, " words"]) -> "Corpus":
-        """A copy with these values in a CoNLL-U column, wherever that had `_`."""
-        own = self.column(column)
-        pairs = zip(self.sentences, self.split(np.where(own == "_", values, own)), strict=True)
-        return self.with_sentences(s.with_columns(**{column: some}) for s, some in pairs)
+    def filled(self, **columns: Shaped[np.ndarray, " words"]) -> "Corpus":
+        """A copy with these values in some CoNLL-U columns, wherever those had `_`."""
+        own = {name: self.column(name) for name in columns}
+        new = [self.split(np.where(old == "_", columns[name], old)) for name, old in own.items()]
+        return self.with_sentences(
+            sentence.with_columns(**dict(zip(columns, values, strict=True)))
+            for sentence, *values in zip(self.sentences, *new, strict=True)
+        )
 
     def column(self, column: str) -> Shaped[np.ndarray, " words"]:
         """The words' values in a CoNLL-U column."""

@@ -3,38 +3,13 @@
 The problems are small and convex, so L-BFGS solves them in seconds, with nothing to compile.
 """
 
-from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from zlib import crc32
 
 import numpy as np
 from jaxtyping import Bool, Float, UInt32
 
-BITS = 21
-_MIXER = np.uint32(0x9E3779B1)
-Features = UInt32[np.ndarray, "templates examples"]
-
-
-def hashed(values: Iterable[str]) -> UInt32[np.ndarray, " values"]:
-    """A number for each string, the same in every process."""
-    return np.fromiter(map(crc32, map(str.encode, values)), np.uint32)
-
-
-def conjoined(templates: Sequence[str], column: Callable[[str], np.ndarray]) -> Features:
-    """Each template's feature for each example.
-
-    Args:
-        templates: Each lists some names, with spaces between them.
-        column: From such a name to its hashed value in each example.
-    """
-    columns = {name: column(name) for name in set(" ".join(templates).split())}
-    rows = []
-    for template, code in zip(templates, hashed(templates), strict=True):
-        for name in template.split():
-            code = (code ^ columns[name]) * _MIXER
-        rows.append(code >> (32 - BITS))
-    return np.array(rows, np.uint32)
+from arclab.models.features import BITS, Features
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,14 +20,18 @@ class Logistic:
     weights: Float[np.ndarray, " used"]
 
     @classmethod
+    def untrained(cls) -> "Logistic":
+        """The classifier that gives even odds."""
+        return cls(np.zeros(0, np.uint32), np.zeros(0, np.float32))
+
+    @classmethod
     def fit(
         cls,
         features: Features,
         answers: Bool[np.ndarray, " examples"],
         penalty: float,
-        importance: Float[np.ndarray, " examples"] | float = 1.0,
     ) -> "Logistic":
-        """Minimise the examples' log loss, weighted by `importance`, plus `penalty` ‖w‖² / 2."""
+        """Minimise the examples' log loss plus `penalty` ‖w‖² / 2."""
         # Here, since parsing need not wait for these imports.
         from scipy import optimize, sparse, special
 
@@ -61,7 +40,7 @@ class Logistic:
         is_used[features[:, answers == (2 * answers.sum() < len(answers))]] = True
         used, kept = np.flatnonzero(is_used), is_used[features.T]
         if not len(used):
-            return cls(np.zeros(0, np.uint32), np.zeros(0, np.float32))
+            return cls.untrained()
         columns = (np.cumsum(is_used, dtype=np.int32) - 1)[features.T[kept]]
         # Shrinking the frequent features' columns evens out the curvature, for fewer iterations.
         scale = ((penalty + 0.02 * counts[used]) ** -0.5).astype(np.float32)
@@ -71,8 +50,8 @@ class Logistic:
 
         def loss(x: np.ndarray) -> tuple[float, np.ndarray]:
             margins, weights = signs * (matrix @ x.astype(np.float32)), scale * x
-            value = -(importance * special.log_expit(margins)).sum()
-            slopes = (-importance * signs * special.expit(-margins)).astype(np.float32)
+            value = -special.log_expit(margins).sum()
+            slopes = (-signs * special.expit(-margins)).astype(np.float32)
             gradient = matrix.T @ slopes + penalty * scale * weights
             return value + penalty * (weights**2).sum() / 2, gradient
 

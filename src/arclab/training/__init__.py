@@ -24,7 +24,7 @@ from arclab.learners.trainer import Log, Trainer
 from arclab.models.lowering import Lowering
 from arclab.models.recipe import Pruning, Recipe
 from arclab.models.segmenter import PredictedTokens, Tokens
-from arclab.models.tagger import PredictedTags, Tags
+from arclab.models.tagger import AllTags, PredictedTags, Tags
 from arclab.models.task import Task
 from arclab.models.treebank import AddTreebank, RemoveTreebank
 from arclab.pipeline import columns
@@ -35,6 +35,7 @@ from arclab.training import notes, warm_start
 from arclab.training.completion import completed
 
 __all__ = [
+    "AllTags",
     "PredictedTags",
     "PredictedTokens",
     "Pruning",

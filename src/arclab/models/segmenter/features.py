@@ -1,6 +1,5 @@
 """What the segmenter's classifiers see of a text's pieces or tokens, and of their neighbours."""
 
-import re
 import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
@@ -12,10 +11,9 @@ from jaxtyping import Int
 
 from arclab.data.attributes import folded
 from arclab.data.raw import Span
-from arclab.models.logistic import Features, conjoined, hashed
+from arclab.models.features import Features, around, conjoined, hashed, shape
 from arclab.models.segmenter.pieces import Places, code_points
 
-REACH = 3  # of a template, to either side
 _SPELLING = ("form", "shape", "kind", "suffix", "last", "length")
 _DISTANCES = np.array([0, 1, 2, 3, 4, 5, 6, 8, 11, 15, 20, 30])
 
@@ -107,22 +105,8 @@ class Units:
 
     def features(self, templates: str, at: Int[np.ndarray, " n"], **own: np.ndarray) -> Features:
         """The features of some units. `own` has any attributes that belong to the examples."""
-        places = np.arange(len(self)) + REACH * (1 + np.cumsum(self.is_last) - self.is_last)
-        padded: dict[str, np.ndarray] = {}
-        for name, values in self.columns.items():
-            padded[name] = np.zeros(places[-1] + REACH + 1, np.uint32)
-            padded[name][places] = values
-        places = places[at]
-
-        def column(name: str) -> np.ndarray:
-            attribute = name.rstrip("+-0123456789")
-            return (
-                own[name]
-                if name in own
-                else padded[attribute][places + int(name[len(attribute) :])]
-            )
-
-        return conjoined([template.strip() for template in templates.split(",")], column)
+        column = around(self.columns, self.is_last, at)
+        return conjoined(templates, lambda name: own[name] if name in own else column(name))
 
     def with_chunks(self) -> "Units":
         """Add what the lexicon knows of two pieces together, and of all between two spaces."""
@@ -134,7 +118,7 @@ class Units:
         spans = zip(self.starts[inner].tolist(), self.ends[inner + 1].tolist(), strict=True)
         for name, values in {
             "whole": (self.lexicon.get(folded(c.rstrip(",;:")), "?") for c in chunks),
-            "chunk": map(_shape, chunks),
+            "chunk": map(shape, chunks),
             "pair": (self.lexicon.get(folded(self.text[a:b]), "?") for a, b in spans),
         }.items():
             self.columns[name] = np.zeros(len(self), np.uint32)
@@ -171,25 +155,10 @@ def _nearest(is_marked: np.ndarray, direction: int = 1) -> np.ndarray:
     return found if direction == 1 else len(found) - 1 - found[::-1]
 
 
-class _Shapes(dict):
-    def __missing__(self, code: int) -> str:
-        c = chr(code)
-        kind = "A" if c.isupper() else "a" if c.isalpha() else "0" if c.isdigit() else folded(c)
-        return self.setdefault(code, "" if unicodedata.combining(c) else kind)
-
-
-_SHAPES, _RUN = _Shapes(), re.compile(r"(.)\1\1+")
-
-
-def _shape(form: str) -> str:
-    """`McCoy-2` gives `AaAaa-0`: no run is longer than two."""
-    return _RUN.sub(lambda run: run[0][:2], form[:30].translate(_SHAPES))
-
-
 @lru_cache(maxsize=1 << 16)
 def _spelling(form: str) -> bytes:
     """The hashes of the attributes in `_SPELLING`."""
-    key, shape = folded(form), _shape(form)
+    key, kinds = folded(form), shape(form)
     kind = unicodedata.category(form[0]) + unicodedata.name(form[0], "")[:2] * form[0].isalpha()
-    values = (key, shape[:6], kind, key[-3:], shape[-1:], str(min(len(key), 8)))
+    values = (key, kinds[:6], kind, key[-3:], kinds[-1:], str(min(len(key), 8)))
     return b"".join([crc32(value.encode()).to_bytes(4, "little") for value in values])

@@ -12,7 +12,8 @@ from jaxtyping import Bool, Float, Int
 from arclab.data import Sentence, raw
 from arclab.data.sentence import MAX_WORDS
 from arclab.data.streams import PAUSE
-from arclab.models.logistic import Features, Logistic, hashed
+from arclab.models.features import Features, hashed
+from arclab.models.logistic import Logistic
 from arclab.models.segmenter.features import MULTIWORD, SENTENCE_END, TOKEN_END, Units
 from arclab.models.segmenter.multiwords import Expansion, Expansions
 from arclab.models.segmenter.pieces import code_points, pieces

@@ -14,7 +14,8 @@ from arclab.data.attributes import folded
 from arclab.data.raw import Span, raw_text, with_spans
 from arclab.errors import require
 from arclab.evaluation import official_scores
-from arclab.models.logistic import Features, Logistic
+from arclab.models.features import Features
+from arclab.models.logistic import Logistic
 from arclab.models.segmenter.features import SENTENCE_END, TOKEN_END, Units, lexicon_of
 from arclab.models.segmenter.multiwords import Expansions
 from arclab.models.segmenter.pieces import pieces, unspaced_scripts

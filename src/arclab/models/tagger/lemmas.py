@@ -5,6 +5,7 @@ suffix and what replaces it. The stem between them is the longest substring that
 lemma share. A rule for an irregular word has the whole form as its prefix, and fits no other.
 """
 
+import os
 import unicodedata
 from collections.abc import Callable
 from difflib import SequenceMatcher
@@ -30,7 +31,9 @@ def rule_of(form: str, lemma: str) -> str:
     'fly'
     """
     key, lemma = folded(form), unicodedata.normalize("NFC", lemma)
-    a, b, size = SequenceMatcher(None, key, folded(lemma), False).find_longest_match()
+    a, b, size = 0, 0, shared_start(key, folded(lemma))
+    if 2 * size < min(len(key), len(lemma)):  # or else, with no search, that start is the stem
+        a, b, size = SequenceMatcher(None, key, folded(lemma), False).find_longest_match()
     if size > 1 or key == folded(lemma):
         edits = "\t".join([key[:a], lemma[:b], key[a + size :], lemma[b + size :]])
         for casing in _CASINGS:
@@ -50,3 +53,8 @@ def apply(rule: str, form: str) -> str | None:
     if not fits or (rule != UNCHANGED and stem != stem.strip()):
         return None
     return unicodedata.normalize("NFC", _CASINGS[casing](before + stem + after))
+
+
+def shared_start(first: str, second: str) -> int:
+    """The length of the longest common prefix."""
+    return len(os.path.commonprefix([first, second]))  # noqa: RUF071 (these are not paths)

@@ -32,7 +32,7 @@ class Tagger(Stage):
 
     def __call__(self, corpus: Corpus) -> Corpus:
         numbers = self.each(self.best, self.words(corpus), corpus)
-        return corpus.filled("upos", np.array(self.tags, object)[numbers])
+        return corpus.filled(upos=np.array(self.tags, object)[numbers])
 
     @property
     def attributes(self) -> tuple[str, ...]:
