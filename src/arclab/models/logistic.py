@@ -19,6 +19,8 @@ class Logistic:
     features: UInt32[np.ndarray, " used"]
     weights: Float[np.ndarray, " used"]
 
+    keys = ("features", "values")
+
     @classmethod
     def untrained(cls) -> "Logistic":
         """The classifier that gives even odds."""

@@ -137,7 +137,7 @@ def _rebuild(kind: Any, value: Any, arrays: Arrays) -> Any:
         return None
     if kind is Features:
         return Features.of_lines(value["templates"], value["bits"])
-    if isinstance(kind, type) and is_dataclass(kind):
+    if isinstance(kind, type) and (is_dataclass(kind) or issubclass(kind, Named)):
         kind = kind.named(value["kind"]) if issubclass(kind, Named) else kind
         types, keys = get_type_hints(kind), _keys(kind).items()
         built = kind(**{n: _rebuild(types[n], value[k], arrays) for k, n in keys if k in value})

@@ -24,7 +24,7 @@ Result = TypeVar("Result")
 
 def as_sentences(given: Input, segmenter: Segments | None = None) -> Iterator[Sentence]:
     """The sentences of any input. With a segmenter, text is raw; without, it is tokenised."""
-    if isinstance(given, str) and re.fullmatch(r"\S+\.(conll[ux]?|txt|gz)", given):
+    if isinstance(given, str) and re.fullmatch(r"\S+\.(conll(u|up|x)?|txt|gz|bz2|xz|zst)", given):
         raise ArclabError(f"a string is parsed as text; for the file, give Path({given!r})")
     if isinstance(given, str):
         given = read_text(given, format="either", segmenter=segmenter)

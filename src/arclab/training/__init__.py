@@ -29,7 +29,6 @@ from arclab.models.task import Task
 from arclab.models.treebank import AddTreebank, RemoveTreebank
 from arclab.pipeline import columns
 from arclab.pipeline.parser import Parser
-from arclab.pipeline.stage import Stage
 from arclab.scorers import Linear, Scorer
 from arclab.training import notes, warm_start
 from arclab.training.completion import completed

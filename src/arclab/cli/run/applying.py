@@ -65,6 +65,6 @@ def _encoder_rules(settings: Settings, params: Mapping[str, str]) -> Iterator[tu
             yield f"scorer.{name}", "it is for the scorer's own encoder"
     if params.get("encoder.tune") == "false":
         yield "encoder.tuned_layers encoder.rate encoder.warm_up", "encoder.tune is false"
-    if settings.encoder.serves_tagger and type(settings.tags) is PredictedTags:
+    if settings.encoder.serves_tagger and isinstance(settings.tags, PredictedTags):
         keys = " ".join(key for key in params if key.startswith("tags."))
         yield keys, "the tagger is a layer over the encoder"

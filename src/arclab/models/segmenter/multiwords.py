@@ -35,6 +35,8 @@ class Expansion:
     after: str
     whole: bool = False
 
+    keys = ("prefix", "suffix", "before", "after", "whole")
+
     def stem(self, token: str) -> str:
         """What lies between the two ends."""
         return token[len(self.prefix) : len(token) - len(self.suffix)]
@@ -56,6 +58,8 @@ class Expansions:
     """A treebank's expansions: a table of its own tokens, and the rules that several share."""
 
     rules: tuple[Expansion, ...]
+
+    keys = ("rules",)
 
     @classmethod
     def of(cls, examples: Iterable[tuple[str, str]]) -> "Expansions":

@@ -53,6 +53,10 @@ class Segmenter(TextStage):
     sentence_end: Logistic
 
     name = "segmenter"
+    keys = (
+        *("unspaced", "spaced", "tokens", "tags", "expansions"),
+        *("token_end", "multiword", "sentence_end"),
+    )
 
     def sentences(
         self, blocks: Iterable[str], source: str = "<text>", by_line: bool = False

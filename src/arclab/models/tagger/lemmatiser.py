@@ -43,6 +43,8 @@ class LemmaModel:
     entries: tuple[str, ...] = ()
     ranker: Logistic = Logistic.untrained()  # noqa: RUF009 (it is frozen)
 
+    keys = ("entries", "ranker")
+
     def with_words(self, words: Iterable[Word]) -> "LemmaModel":
         """The model with more words in its table: those of these that have a lemma."""
         counts = Counter(self.entries)
@@ -75,11 +77,11 @@ class LemmaModel:
         keys = [folded(form) for form, _, _ in words]
         options, known = list[Option](), []
         for i, ((form, upos, _), key) in enumerate(zip(words, keys, strict=True)):
-            endings, rules = self._by_ending.get(upos, ([], []))
+            endings, theirs = self._by_ending.get(upos, ([], []))
             after = bisect(endings, key[::-1])
             before = max(after - leave_out, 0)
-            votes = Counter(rules[max(before - NEIGHBOURS, 0) : before])
-            votes.update(rules[after : after + NEIGHBOURS])
+            votes = Counter(theirs[max(before - NEIGHBOURS, 0) : before])
+            votes.update(theirs[after : after + NEIGHBOURS])
             votes[UNCHANGED] += 0
             offered = set()
             for rule, count in votes.most_common():

@@ -48,6 +48,8 @@ class Lexicon:
     entries: tuple[str, ...] = ()
     counts: np.ndarray = field(default_factory=lambda: np.zeros(0, np.int32))
 
+    keys = ("entries", "counts")
+
     def with_words(self, words: Iterable[Word]) -> "Lexicon":
         """The lexicon with some more tagged words."""
         counts = Counter(dict(zip(self.entries, self.counts.tolist(), strict=True)))
@@ -107,7 +109,7 @@ class TagFeatures(Stage):
         forms = corpus.column("form").tolist()
         types = {form: number for number, form in enumerate(dict.fromkeys(forms))}
         values = (v for form in types for v in (*_spelling(form), *self.lexicon.describe(form)))
-        table = hashed(values).reshape(len(types), -1).T[:, [*map(types.get, forms)]]
+        table = hashed(values).reshape(len(types), -1).T[:, np.fromiter(map(types.get, forms), int)]
         is_last = np.zeros(len(forms), bool)
         is_last[np.cumsum(corpus.lengths) - 1] = True
         column = around(dict(zip((*_SPELLING, *_KNOWN), table, strict=True)), is_last)

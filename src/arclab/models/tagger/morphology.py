@@ -6,21 +6,21 @@ from typing import Any
 
 import jax.numpy as jnp
 import numpy as np
-from arclab.data.corpus import Corpus
-from arclab.learners.sparse import Differences, PartCounts
-from arclab.pipeline.stage import Stage
-from arclab.scorers.linear.features import row_scores
-from arclab.scorers.linear.hashing import look_up, scramble
 from conllu.parser import parse_dict_value
 from jax import Array, lax
 from jaxtyping import Float, Int, UInt32
 
 from arclab._support.loops import arg_max, at, maximum, put, tabulate, total
 from arclab.data.batches import Example
+from arclab.data.corpus import Corpus
 from arclab.learners.online import Outcome, Weights
+from arclab.learners.sparse import Differences, PartCounts
 from arclab.models.features import hashed
 from arclab.models.tagger import lexicon
 from arclab.models.tagger.tagset import TagSet
+from arclab.pipeline.stage import Stage
+from arclab.scorers.linear.features import row_scores
+from arclab.scorers.linear.hashing import look_up, scramble
 
 KEPT = 8  # tags of each word, among which Viterbi chooses
 # A feature's value sets how fast it learns: a word's own spelling says more than its neighbours.
@@ -75,7 +75,7 @@ class MorphologicalTagger(Stage):
             tags = jnp.where((words == 0) | (words > length), len(self.tagset.tags), tags)
             return jnp.stack([tags[:-1], tags[1:]], 1)
 
-        def differing(table: np.ndarray) -> PartCounts:
+        def differing(table: Array) -> PartCounts:
             """The words' own tags or parts, where gold has one that a rival lacks or vice versa."""
             right, wrong, pruned = (look_up(table, tags)[1:] for tags in (gold, found, alone))
             amounts = [
@@ -98,8 +98,8 @@ class MorphologicalTagger(Stage):
             return self._loss(right, at(found, m)) + PRUNING * self._loss(right, at(alone, m))
 
         counts = {
-            "tag": differing(np.arange(1, len(self.tagset.tags) + 1)[:, None]),
-            "part": differing(self.tagset.members.astype(np.int32)),
+            "tag": differing(jnp.arange(1, len(self.tagset.tags) + 1)[:, None]),
+            "part": differing(jnp.int32(self.tagset.members)),
             "pair": PartCounts.between(pairs(gold), pairs(found), length + 1),
         }
         return Differences.of(lambda _: counts, features, 1), total(loss, 1, length + 1)[None]
@@ -159,7 +159,7 @@ class MorphologicalTagger(Stage):
 
     def _loss(self, right: Array, found: Array) -> Array:
         """A half for a wrong tag, and another if even its UPOS is wrong."""
-        upos = self.tagset.members[:, 0]
+        upos = jnp.asarray(self.tagset.members[:, 0])
         return 0.5 * (right != found) + 0.5 * (look_up(upos, right) != look_up(upos, found))
 
 

@@ -9,7 +9,7 @@ from jax import Array
 from jaxtyping import Float
 
 from arclab._support.programs import compiled, stored
-from arclab.data.batches import ABSENT, Example, Layout
+from arclab.data.batches import Example, Layout
 from arclab.data.corpus import Corpus
 from arclab.encoders.base import Vectors
 from arclab.encoders.layers import Dense
@@ -132,7 +132,7 @@ def morphology_head(task: Task, width: int) -> Head:
     tagset = earlier.tagset if earlier else TagSet()
     tagset = tagset.extended(tag_of(word) for word in words if word.upos != "_")
     cost = np.array([word.upos != "_" for word in words], np.float32)
-    gold = Example(ABSENT, tags=tagset.numbers(task.train), cost=cost)
+    gold = replace(task.train, tags=tagset.numbers(task.train), cost=cost).words(["tags", "cost"])
     stage = task.started(NeuralMorphology(tagset, width), earlier)
     return Head(stage, TagLoss(), lambda layout: layout.gather(gold))
 

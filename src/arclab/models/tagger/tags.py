@@ -87,7 +87,7 @@ class PredictedTags(Tags):
 
     def fit(self, trainer: Trainer, task: Task, shares_encoder: bool) -> Tagging:
         is_gold = np.logical_and.reduceat(task.train.column("upos") != "_", task.train.starts)
-        require(is_gold.any(), "tags", self.name, "no training sentence has UPOS for all its words")
+        require(any(is_gold), "tags", self.name, "no training sentence has UPOS for all its words")
         if shares_encoder:
             return self._over_encoder(replace(task, dev=_bare(task.dev), columns=("form",)))
         if lacking := int((~is_gold).sum()):
@@ -109,10 +109,8 @@ class PredictedTags(Tags):
         given, earlier = task.train.column("upos"), task.earlier_stage(Tagger)
         old, seen = earlier.tags if earlier else (), given[np.repeat(fold >= 0, task.train.lengths)]
         names = (*old, *sorted(set(seen) - set(old)))
-        features = (
-            earlier.features if earlier else Features(tuple(sorted(templates.tagger())), BITS)
-        )
-        first = task.started(Tagger(features, names), earlier)
+        features = Features(tuple(sorted(templates.tagger())), BITS)
+        first = task.started(Tagger(earlier.features if earlier else features, names), earlier)
         numbers = (given[:, None] == np.array(names, object)).argmax(1).astype(np.int32)
         train = replace(_bare(task.train), tags=numbers, cost=np.ones(len(given), np.float32))
         train.hashes(first.attributes)  # once, for all folds
@@ -133,9 +131,8 @@ class PredictedTags(Tags):
         def tagged(number: int, part: Corpus) -> Corpus:
             if number < 0 or not (rest := (fold >= 0) & (fold != number)).any():
                 return tagger(part)
-            return trainer.fit("jackknife", self.learner.optimisation(first, train.only(rest)))(
-                part
-            )
+            other = trainer.fit("jackknife", self.learner.optimisation(first, train.only(rest)))
+            return other(part)
 
         work = self.learner.optimisation(first, train.only(fold >= 0))
         tagger = trainer.fit("tagger", work, evaluate)

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from arclab.data.corpus import Corpus
 from jaxtyping import Int, Shaped, UInt32
 
 from arclab.data import Word
+from arclab.data.corpus import Corpus
 
 COLUMNS = ("upos", "xpos", "feats")
 MAX_PARTS = 128
@@ -36,6 +36,8 @@ class TagSet:
 
     tags: tuple[str, ...] = ()
     parts: tuple[str, ...] = ()
+
+    keys = ("tags", "parts")
 
     def extended(self, tags: Iterable[str]) -> "TagSet":
         """The set with the tags of some training words too. What it had keeps its number."""
