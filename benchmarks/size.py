@@ -27,7 +27,7 @@ from arclab.data import read
 from arclab.decoders import Eisner2
 from arclab.learners import Mira
 from arclab.scorers import Linear
-from arclab.models.graph.pruner import Pruning
+from arclab.training import Pruning
 from arclab.training import train
 
 parts = dict(decoder=Eisner2(), scorer=Linear(), learner=Mira(epochs=1), pruner=Pruning(epochs=1))

@@ -1,5 +1,4 @@
 from dataclasses import dataclass
-from functools import partial
 
 import jax
 import numpy as np
@@ -22,13 +21,12 @@ def traces(tmp_path, monkeypatch):
     def call(decoder, size=3):
         seen = []
 
-        @partial(jax.jit, static_argnums=0)
-        @programs.stored
         def scaled(decoder, x):
             seen.append(decoder)
             return x * (2 + decoder.single_root)
 
-        result = scaled(decoder, np.ones(size, np.float32))
+        scaled.__module__ = "arclab"
+        result = programs.compiled(programs.stored(scaled))(decoder, np.ones(size, np.float32))
         assert result.tolist() == [2 + decoder.single_root] * size
         return bool(seen)
 
@@ -72,6 +70,7 @@ def test_a_function_that_prints_still_runs(capfd):
         jax.debug.print("seen {}", x)
         return x
 
+    noisy.__module__ = "arclab"
     jax.block_until_ready(jax.jit(programs.stored(noisy))(1))
     jax.effects_barrier()
     assert "seen 1" in capfd.readouterr().out

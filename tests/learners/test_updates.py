@@ -9,7 +9,7 @@ from scipy.optimize import minimize
 
 from arclab.learners import Crf, Mira, Perceptron
 from arclab.learners.online import State
-from arclab.learners.sparse import GRAIN, Differences, Tally
+from arclab.learners.sparse import GRAIN, Differences, PartCounts
 
 SIZE, ROOM = 12, 20  # so that features repeat and cancel
 update = jax.jit(lambda learner, *arguments: learner.update(*arguments), static_argnums=0)
@@ -84,11 +84,11 @@ def test_the_average_is_a_mean_over_all_steps(recency):
     np.testing.assert_allclose(learner.averaged(state), expected, atol=1e-5)
 
 
-def test_a_tally_lists_likely_parts_and_keeps_the_mass_of_the_rest():
+def test_counts_list_likely_parts_and_keep_the_mass_of_the_rest():
     probabilities = np.float32([0.6, *[0.001] * 300, 0.1])
-    tally = Tally.of_target(np.zeros((1, 1), int), np.int32(1))
-    subtract = jax.jit(lambda tally, part, probability: tally.minus([part], probability))
+    counts = PartCounts.of_target(np.zeros((1, 1), int), np.int32(1))
+    subtract = jax.jit(lambda counts, part, probability: counts.minus([part], probability))
     for part, probability in enumerate(probabilities, 1):
-        tally = subtract(tally, part, probability)
+        counts = subtract(counts, part, probability)
     expected = [1, -0.6, *[-GRAIN] * round(0.3 / GRAIN), -0.1]
-    assert tally.weights[: tally.used].tolist() == pytest.approx(expected)
+    assert counts.weights[: counts.used].tolist() == pytest.approx(expected)

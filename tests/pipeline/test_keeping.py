@@ -91,7 +91,7 @@ def test_the_command_keeps_crossing_arcs_with_k_best_and_confidence(sample):
     assert main(["parse", str(STORED / "eisner3"), "in", *options]) == 0
     whole, *completions = read("out")
     assert (whole.heads, whole.labels) == (crossing.heads, crossing.labels)
-    assert all(word.misc.endswith("HeadProb=1.0000") for word in whole.words)
+    assert all("HeadProb=1.0000" in word.misc for word in whole.words)
     assert completions[0].comment("rank") == "1"
     assert len({tuple(tree.heads) for tree in completions}) == len(completions) > 1
 

@@ -1,17 +1,20 @@
 import json
 import logging
+import re
+import shutil
 from dataclasses import replace
 from pathlib import Path
 
 import conllu
+import numpy as np
 import pytest
 
 import arclab
-from arclab import parser as parsing
 from arclab.cli import main
 from arclab.data import Sentence, read, write
 from arclab.data.trees import check_tree
 from arclab.errors import ArclabError
+from arclab.pipeline import parser as parsing
 
 STORED = Path(__file__).parents[1] / "released"
 
@@ -30,11 +33,13 @@ def long_sentence(sample, length):
     return Sentence([word._replace(id=str(i)) for i, word in enumerate(words, 1)], [])
 
 
-@pytest.mark.parametrize("name", ["eisner3", "joint", "weiss", "zhang_nivre"])
+@pytest.mark.parametrize("name", ["eisner3", "joint", "weiss", "zhang_nivre", "biaffine"])
 def test_stored_models_still_give_their_trees(sample, name):
     """The first two were saved in format 1, the others in 2. They are never regenerated."""
     expected = json.loads((STORED / name / "trees.json").read_text())
-    assert [[s.heads, s.labels] for s in arclab.load(STORED / name).parse(sample.test)] == expected
+    arclab.load(STORED / name).save("again")
+    for model in (STORED / name, "again"):
+        assert [[s.heads, s.labels] for s in arclab.load(model).parse(sample.test)] == expected
 
 
 def test_only_heads_and_labels_change_and_those_in_the_input_are_ignored(parser, sample):
@@ -91,7 +96,9 @@ def test_confidence_is_calibrated_and_lower_for_wrong_arcs(parser, sample):
     by_outcome = {True: [], False: []}
     for gold, tree in zip(sample.dev, parsed, strict=True):
         for right, word in zip(gold.words, tree.words, strict=True):
-            by_outcome[right.head == word.head].append(float(word.misc.rpartition("HeadProb=")[2]))
+            by_outcome[right.head == word.head].append(
+                float(re.search(r"HeadProb=([\d.]+)", word.misc)[1])
+            )
     right, wrong = by_outcome.values()
     assert sum(right) / len(right) > sum(wrong) / len(wrong)
     assert sum(right + wrong) == pytest.approx(len(right), rel=0.02)
@@ -133,8 +140,8 @@ def test_a_lacking_column_is_never_silent(parser, sample, caplog):
         ("weights.npz", lambda content: content[:2000] + b"flip" + content[2004:], "damaged"),
         ("model.json", lambda content: content[:100], "damaged"),
         ("model.json", lambda content: content.replace(b'"bits": 14', b'"bits": 15'), "damaged"),
-        ("model.json", lambda content: content.replace(b'"format": 2', b'"format": 3'), "upgrade"),
-        ("model.json", lambda content: content.replace(b"eisner3", b"os.system"), "its decoder"),
+        ("model.json", lambda content: content.replace(b'"format": 3', b'"format": 4'), "upgrade"),
+        ("model.json", lambda content: content.replace(b'"pruner"', b'"lowering"'), "damaged"),
     ],
 )
 def test_a_damaged_or_newer_model_is_refused(parser, name, damage, message):
@@ -143,6 +150,76 @@ def test_a_damaged_or_newer_model_is_refused(parser, name, damage, message):
     path.write_bytes(damage(path.read_bytes()))
     with pytest.raises(ArclabError, match=message):
         arclab.load("model")
+
+
+def test_the_files_of_two_models_make_no_model(parser):
+    parser.save("model")
+    other = parser.search.having(2 * parser.search.weights)
+    replace(parser, stages=(parser.stages[0], other, parser.stages[2])).save("other")
+    shutil.copy("other/weights.npz", "model")
+    with pytest.raises(ArclabError, match=r"damaged: model.json and weights.npz were not saved"):
+        arclab.load("model")
+
+
+@pytest.mark.parametrize(
+    ("damage", "message"),
+    [
+        (lambda model, arrays: arrays["parser.values"].put(0, np.nan), "damaged: .* NaN"),
+        (lambda model, arrays: model["stages"].pop("labeller"), "damaged: .* a labeller"),
+        (lambda model, arrays: model["stages"].pop("pruner"), "damaged: .* a pruner"),
+        (lambda model, arrays: arrays.pop("parser.used"), "damaged: it lacks 'parser.used'"),
+        (lambda model, _: model["stages"]["parser"]["decoder"].update(name="os.exit"), "decoder"),
+    ],
+)
+def test_a_damaged_model_of_an_earlier_format_is_refused(damage, message):
+    model = json.loads((STORED / "eisner3/model.json").read_text())
+    arrays = dict(np.load(STORED / "eisner3/weights.npz"))
+    damage(model, arrays)
+    Path("model.json").write_text(json.dumps(model))
+    np.savez("weights.npz", **arrays)
+    with pytest.raises(ArclabError, match=message):
+        arclab.load(".")
+
+
+def test_a_column_that_is_lost_later_on_is_refused_too(parser, sample):
+    lost = blanked(blanked(sample.train, "lemma"), "feats")
+    line = lost[0].first_line + len(lost[0].other_lines)
+    with pytest.raises(ArclabError, match=f"line {line}: from here on .* no LEMMA or FEATS"):
+        parser.parse([*sample.train, *lost])
+    with pytest.raises(ArclabError, match="no LEMMA or FEATS"):
+        parser.parse(
+            [s for _ in "ab" for pair in zip(sample.train, lost, strict=True) for s in pair]
+        )
+    few = [lost[i] if i % 20 == 0 else s for i, s in enumerate(sample.train)]
+    assert len(parser.parse(few * 20)) == 20 * len(few)
+    with pytest.raises(ArclabError, match="no FORM"):
+        parser.parse(blanked(sample.train, "form"))
+
+
+def test_parsing_again_leaves_no_note_on_the_old_tree(parser, sample):
+    noted = [trees[-1] for trees in parser.k_best(sample.dev, 4, confidence=True)]
+    assert list(map(str, parser.parse(noted))) == list(map(str, parser.parse(sample.dev)))
+
+
+@pytest.mark.slow
+def test_samples_follow_the_marginals_and_minimum_risk_maximises_them(sample):
+    parser, sentence = arclab.load(STORED / "joint"), long_sentence(sample, 4)
+    [every] = parser.k_best([sentence], 64)  # all the trees that four words can have
+    odds = np.exp([float(tree.comment("score")) for tree in every])
+    exact = dict(zip((tuple(tree.heads) for tree in every), odds / odds.sum(), strict=True))
+    lists = parser.sample([sentence] * 20, 100)
+    assert [tree.comment("sample") for tree in lists[0]] == list(map(str, range(1, 101)))
+    assert (
+        lists == parser.sample([sentence] * 20, 100) != parser.sample([sentence] * 20, 100, seed=2)
+    )
+    drawn = [tuple(tree.heads) for trees in lists for tree in trees]
+    assert max(abs(drawn.count(heads) / len(drawn) - p) for heads, p in exact.items()) < 0.04
+
+    def expected_right(heads):
+        return sum(p * np.equal(heads, other).sum() for other, p in exact.items())
+
+    [safest] = parser.parse([sentence], minimum_risk=True)
+    assert tuple(safest.heads) == max(exact, key=expected_right)
 
 
 def test_saving_replaces_a_model_but_nothing_else(parser, sample):

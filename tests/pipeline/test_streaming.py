@@ -5,8 +5,8 @@ from pathlib import Path
 import pytest
 
 import arclab
-from arclab import parser as parsing
 from arclab.errors import ArclabError
+from arclab.pipeline import parser as parsing
 from arclab.pipeline.streaming import in_order
 
 MODEL = Path(__file__).parents[1] / "released/joint"

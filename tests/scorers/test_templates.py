@@ -1,21 +1,23 @@
 from dataclasses import replace
 
 import pytest
-from arclab.stages.plan import plan
 
 from arclab.data.attributes import encode
+from arclab.data.corpus import Corpus
 from arclab.decoders import Eisner2
 from arclab.errors import ArclabError
-from arclab.models.graph.pruner import Pruning
-from arclab.models.labeller import Labels
+from arclab.learners import Mira
+from arclab.models.task import Task
 from arclab.scorers import Linear
 from arclab.scorers.linear import templates
+from arclab.training import check_components
 
 
 def lines(train, **options):
     scorer = Linear(**options)
-    stages = plan(scorer.present(train), Labels.seen_in(train), Eisner2(), scorer, Pruning())
-    return {str(template) for template in stages.parser.features.templates}
+    task = Task(Corpus.of(train), None, None, scorer.columns)
+    parser, _ = check_components(Eisner2(), scorer, Mira()).stages(task, scorer.present(train))
+    return {str(template) for template in parser.scorer.features.templates}
 
 
 def test_braces_expand_and_a_template_reads_back_as_itself():

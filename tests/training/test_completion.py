@@ -7,13 +7,13 @@ from pathlib import Path
 import jax
 import numpy as np
 import pytest
-from arclab.stages.latent import LatentHeads
 from scipy.special import logsumexp
 
 import arclab
-from arclab._support.loops import one_kernel
+from arclab._support.programs import as_kernel, compiled
 from arclab.data import write
-from arclab.data.batches import Corpus
+from arclab.data.batches import layouts
+from arclab.data.corpus import Corpus
 from arclab.data.treebanks import Files
 from arclab.data.trees import check_tree, find_cycle, nonprojective_arcs
 from arclab.decoders import Eisner1
@@ -21,11 +21,19 @@ from arclab.errors import ArclabError
 from arclab.evaluation import score
 from arclab.learners import Mira
 from arclab.learners.trainer import Trainer
+from arclab.models.graph.linear import GraphParser, TemplateParts
+from arclab.models.task import Task
 from arclab.scorers import Linear
 from arclab.training import train
-from arclab.training.completion import complete
+from arclab.training.completion import LatentCrf, completed
 
 LINEAR = {"decoder": Eisner1(), "scorer": Linear(), "learner": Mira()}
+
+
+def complete(sentences, model=None):
+    corpus = replace(Corpus.of(sentences), cost=Mira().costs(sentences))
+    task = Task(corpus, None, None, Linear().columns, earlier=model)
+    return completed(Trainer(), task, sentences, Linear(), True).train
 
 
 def thinned(sentences, share=0.5):
@@ -41,18 +49,17 @@ def test_the_latent_loss_is_minus_the_log_probability_of_the_given_arcs(sample):
     sentence = replace(sample.train[0], words=sample.train[0].words[:4])
     scorer = Linear(bits=12)
     features = scorer.features(scorer.templates(["arc"]), scorer.present(sample.train))
-    stage, weights = LatentHeads(features, Eisner1()), np.random.default_rng(0).normal(size=4096)
-    corpus = replace(Corpus.of([sentence], stage.attributes), given=np.int32([[-1, 4, -1, -1]]).T)
-    example, weights = next(corpus.batches())[0].example(0), np.float32(weights / 20)
+    weights = np.float32(np.random.default_rng(0).normal(size=4096) / 20)
+    stage = GraphParser(TemplateParts(features), Eisner1()).having(weights)
+    corpus = replace(Corpus.of([sentence]), given=np.int32([-1, 4, -1, -1]))
+    example = next(layouts(corpus.lengths)).batch(stage.words(corpus)).example(0)
 
-    @jax.jit
-    @one_kernel
-    def run(weights, example):
-        differences, loss = stage.expectation(weights, example, 0)
-        arc = stage.scores(weights, example._replace(given=example.given[:, :0])).arc
-        return arc, loss[0], differences.dot(0, weights)
+    def run(stage, example):
+        differences, loss = LatentCrf().search(stage, example)
+        arc = stage.scores(example._replace(given=None)).arc
+        return arc, loss[0], differences.dot(0, stage.weights)
 
-    arc, loss, margin = jax.device_get(run(weights, example))
+    arc, loss, margin = jax.device_get(compiled(as_kernel)(run, stage, example))
     trees = np.array([t for t in product(range(5), repeat=4) if t.count(0) == 1])
     trees = np.array(
         [t for t in trees.tolist() if not (find_cycle(t) or any(nonprojective_arcs(t)))]
@@ -68,12 +75,11 @@ def test_the_latent_loss_is_minus_the_log_probability_of_the_given_arcs(sample):
 def test_completion_keeps_what_is_given_and_its_guesses_cost_nothing(sample, caplog):
     used = [s for s in [*sample.train[:5], *thinned(sample.train[5:])] if max(s.given_heads) >= 0]
     sentences = [*thinned(sample.dev[:2], share=0), *used]
-    trainer = Trainer.of(sentences, sample.dev, "hamming", True, 1, print, None)
     with caplog.at_level(logging.INFO, "arclab"):
-        complete(trainer, sentences, Linear().columns, True, None)
+        whole = complete(sentences)
     assert "2 with no head at all are left out" in caplog.text
-    assert trainer.cost.tolist() == [word.head != "_" for s in used for word in s.words]
-    for sentence, tree in zip(used, trainer.train, strict=True):
+    assert whole.cost.tolist() == [word.head != "_" for s in used for word in s.words]
+    for sentence, tree in zip(used, whole.sentences, strict=True):
         check_tree(tree)
         for given, word in zip(sentence.words, tree.words, strict=True):
             assert given.head in ("_", word.head)
@@ -95,10 +101,9 @@ def test_partial_sentences_teach_more_than_none(sample):
 def test_a_model_that_goes_on_completes_the_trees_itself(sample):
     model = arclab.load(Path(__file__).parents[1] / "released/joint")
     unlabelled = [s.with_tree(s.heads, "_" * len(s)) for s in sample.dev]
-    trainer = Trainer.of(unlabelled, sample.dev, "hamming", True, 1, print, None)
-    complete(trainer, unlabelled, Linear().columns, True, model)
-    assert trainer.train == model.parse(unlabelled, keep_heads=True)
-    assert trainer.cost.all()
+    whole = complete(unlabelled, model)
+    assert whole.sentences == model.parse(unlabelled, keep_heads=True)
+    assert whole.cost.all()
 
 
 def test_a_treebank_with_no_labels_is_not_partial(sample):

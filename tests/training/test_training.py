@@ -1,4 +1,5 @@
 import logging
+import re
 from dataclasses import replace
 
 import numpy as np
@@ -10,9 +11,8 @@ from arclab.decoders import Cky, Cube, Dual3, Eisner1, Eisner2, Eisner2g, Eisner
 from arclab.errors import ArclabError
 from arclab.evaluation import score
 from arclab.learners import Crf, Mira, Perceptron
-from arclab.models.graph.pruner import Pruning
 from arclab.scorers import Linear
-from arclab.training import train
+from arclab.training import Pruning, train
 
 slow = pytest.mark.slow
 
@@ -27,10 +27,10 @@ def fit(sample, decoder=None, learner=None, scorer=None, **options):
     [
         {"decoder": Eisner2()},
         {"decoder": Mst(), "learner": Perceptron()},
-        {"learner": Crf()},
-        {"learner": Mira(k=5, loss="no_punctuation")},
-        {"scorer": Linear(joint_labels=True)},
-        {"decoder": Eisner3()},
+        pytest.param({"learner": Crf()}, marks=slow),
+        pytest.param({"learner": Mira(k=5, loss="no_punctuation")}, marks=slow),
+        pytest.param({"scorer": Linear(joint_labels=True)}, marks=slow),
+        pytest.param({"decoder": Eisner3()}, marks=slow),
         pytest.param({"decoder": Cube()}, marks=slow),
         pytest.param({"decoder": Cky()}, marks=slow),
         pytest.param({"decoder": Mh4()}, marks=slow),
@@ -77,6 +77,7 @@ def test_a_dual_decoder_reports_its_certificates(sample):
     assert score(sample.dev, plain).las > 70
 
 
+@slow
 def test_lifting_lets_a_projective_decoder_learn_crossing_arcs(sample):
     crossing = [s for s in sample.train if any(nonprojective_arcs(s.heads))]
     components = {"decoder": Eisner1(), "scorer": Linear(), "learner": Mira()}
@@ -91,9 +92,9 @@ def test_lifting_lets_a_projective_decoder_learn_crossing_arcs(sample):
 
 def test_the_seed_decides_the_model(sample):
     first, again, other = (fit(sample, learner=Mira(epochs=2), seed=seed)[0] for seed in (1, 1, 2))
-    assert np.array_equal(first.parser.weights, again.parser.weights)
-    assert np.array_equal(first.labeller.weights, again.labeller.weights)
-    assert not np.array_equal(first.parser.weights, other.parser.weights)
+    assert np.array_equal(first.search.weights, again.search.weights)
+    assert np.array_equal(first.stages[-1].weights, again.stages[-1].weights)
+    assert not np.array_equal(first.search.weights, other.search.weights)
 
 
 @pytest.mark.parametrize("punctuation", [True, False])
@@ -113,6 +114,13 @@ def test_crossing_trees_are_counted_and_trained_on(sample, caplog):
     assert "cannot build 10 of the 150" in caplog.text
 
 
+def test_a_treebank_without_its_words_is_refused_if_the_model_would_use_them(sample):
+    hidden = [s.without_columns("form", "lemma") for s in sample.train]
+    with pytest.raises(ArclabError, match=r"train.conllu: its words are missing \(FORM is _\)"):
+        fit(replace(sample, train=hidden))
+
+
+@slow
 def test_several_roots_need_the_option(sample):
     def detached(sentence):
         heads = [0 if word.upos == "PUNCT" else int(word.head) for word in sentence.words]
@@ -153,7 +161,7 @@ def test_accuracy_pruning_and_calibration_on_a_real_treebank(treebanks):
     assert facts["pruner_recall"] > 99.3
 
     words = [word for sentence in parser.parse(test, confidence=True) for word in sentence.words]
-    confidence = np.array([float(word.misc.rpartition("HeadProb=")[2]) for word in words])
+    confidence = np.array([float(re.search(r"HeadProb=([\d.]+)", word.misc)[1]) for word in words])
     right = np.array([int(word.head) for word in words]) == [h for s in test for h in s.heads]
     for band in (confidence < 0.6, (confidence >= 0.6) & (confidence < 0.9), confidence >= 0.9):
         assert confidence[band].mean() == pytest.approx(right[band].mean(), abs=0.06)

@@ -4,11 +4,11 @@ import numpy as np
 import pytest
 
 from arclab.data import read
-from arclab.data.batches import Corpus
+from arclab.data.corpus import Corpus
+from arclab.data.labels import Labels
 from arclab.data.text import of_words
 from arclab.data.trees import find_cycle, nonprojective_arcs
-from arclab.models.labeller import Labels
-from arclab.models.transition.derivations import derivations, inventory
+from arclab.models.transition.derivations import derived, inventory
 from arclab.transitions import ArcStandard, ArcSwap
 from arclab.transitions.configuration import LEFT, SHIFT, SWAP
 
@@ -31,8 +31,8 @@ def rebuilt(transitions, names, length):
 def check(system, sentences):
     """The number of swaps that each sentence takes."""
     labels, counts = Labels.seen_in(sentences), []
-    gold, table = Corpus.with_trees(sentences, (), labels.names), inventory(labels).T
-    steps, reached = derivations(system, labels, gold)
+    gold, reached = derived(system, labels, Corpus.of(sentences))
+    steps, table = gold.derivation, inventory(labels).T
     for sentence, numbers, is_reached in zip(sentences, gold.split(steps), reached, strict=True):
         arcs, swaps = rebuilt(table[np.ravel(numbers)].tolist(), labels.names, len(sentence))
         crosses = any(nonprojective_arcs(sentence.heads))

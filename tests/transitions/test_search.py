@@ -8,8 +8,8 @@ import numpy as np
 import pytest
 
 from arclab.data.batches import Example
+from arclab.data.labels import Labels
 from arclab.data.trees import find_cycle, nonprojective_arcs
-from arclab.models.labeller import Labels
 from arclab.models.transition.derivations import inventory
 from arclab.transitions import ArcStandard, ArcSwap
 from arclab.transitions.beam import BeamSearch
@@ -137,10 +137,11 @@ def test_the_prefixes_to_learn_from(update):
     for seed in range(20):
         table = scores(seed)
         _, target, heads = sorted(sequences(system, table, start(length)))[-1 - seed % 3 * 9]
-        heads, words = np.int32(np.pad(heads, (1, SIZE - 1 - length))), np.zeros((SIZE, 0))
+        heads = np.int32(np.pad(heads, (1, SIZE - 1 - length)))
         derivation = np.int32(np.pad(target, (2, 2 * (SIZE - 1 - length)))).reshape(SIZE, 2)
         labels, cost = np.int32(heads == 0), np.ones(SIZE, np.float32)
-        found = learn(table, Example(length, words, heads, labels, cost, words, derivation, words))
+        example = Example(length, heads=heads, labels=labels, cost=cost, derivation=derivation)
+        found = learn(table, example)
 
         beams, state, totals = list(plain_beams(system, table, length)), start(length), [0]
         for move in target:

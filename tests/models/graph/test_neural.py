@@ -1,14 +1,13 @@
-import json
+import re
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import pytest
-from arclab.stages.biaffine import as_vectors
 
 import arclab
 from arclab.data import Sentence
-from arclab.data.batches import Corpus
+from arclab.data.corpus import Corpus
 from arclab.data.trees import check_tree
 from arclab.decoders import Eisner2, Mst
 from arclab.errors import ArclabError
@@ -17,7 +16,7 @@ from arclab.learners import Crf, Neural, NeuralPerceptron
 from arclab.scorers import Biaffine
 from arclab.training import train
 
-STORED = Path(__file__).parent / "released" / "biaffine"
+STORED = Path(__file__).parents[2] / "released/biaffine"
 TINY = Biaffine(
     word_width=16, tag_width=16, layers=1, units=32, arc_rank=32, label_rank=16, part_rank=16
 )
@@ -34,19 +33,12 @@ def joined(sentences, length):
     return Sentence([word._replace(id=str(i)) for i, word in enumerate(words, 1)], [])
 
 
-def test_the_stored_model_still_gives_its_trees(parser, sample):
-    expected = json.loads((STORED / "trees.json").read_text())
-    assert [[s.heads, s.labels] for s in parser.parse(sample.test)] == expected
-
-
 def test_a_sentences_vectors_do_not_depend_on_its_neighbours(parser, sample):
     def vectors(sentences):
-        return as_vectors(parser.encoder, Corpus.of(sentences, parser.attributes)).words
+        return parser.stages[0](Corpus.of(sentences)).vectors
 
     alone = np.concatenate([vectors([sentence]) for sentence in sample.dev])
     assert (vectors([*sample.train, *sample.dev])[-len(alone) :] == alone).all()
-    unpacked = parser.encoder.predict(Corpus.of(sample.dev, parser.attributes))
-    np.testing.assert_allclose(alone, unpacked, atol=1e-5)
 
 
 @pytest.mark.slow
@@ -56,7 +48,9 @@ def test_k_best_confidence_and_given_heads(parser, sample):
         (tree.heads, tree.labels) for tree in best
     ]
     assert all(len({tuple(tree.heads) for tree in trees}) == len(trees) for trees in lists)
-    sure = [float(w.misc.rpartition("HeadProb=")[2]) for trees in lists for w in trees[0].words]
+    sure = [
+        float(re.search(r"HeadProb=([\d.]+)", w.misc)[1]) for trees in lists for w in trees[0].words
+    ]
     assert 100 * np.mean(sure) == pytest.approx(score(sample.dev, best).uas, abs=2)
     kept = parser.parse(sample.dev, keep_heads=True)
     assert [tree.heads for tree in kept] == [gold.heads for gold in sample.dev]

@@ -8,9 +8,8 @@ from arclab.data.trees import check_tree, nonprojective_arcs
 from arclab.errors import ArclabError
 from arclab.evaluation import score
 from arclab.learners import Crf, Mira, Neural, NeuralPerceptron
-from arclab.models.graph.pruner import Pruning
 from arclab.scorers import FeedForward, Linear
-from arclab.training import check_components, train
+from arclab.training import Pruning, check_components, train
 from arclab.transitions import ArcStandard, ArcSwap
 
 

@@ -9,36 +9,42 @@ import numpy as np
 import pytest
 
 import arclab
-from arclab.data.batches import Corpus
+from arclab.data.batches import layouts
+from arclab.data.corpus import Corpus
 from arclab.data.text import of_words
 from arclab.data.vectors import read_vectors
-from arclab.encoders.embeddings import Lexicon
+from arclab.encoders.embeddings import Embeddings
 from arclab.errors import ArclabError
-from arclab.models.transition.derivations import derivations
+from arclab.models.transition.derivations import derived
+from arclab.pipeline.stage import predict
 from arclab.scorers import FeedForward
 from arclab.scorers.feedforward import view
 from arclab.transitions.configuration import FOCUS, LEFT, SHIFT, Configuration
 from arclab.transitions.violations import prefixes
 
-STORED = Path(__file__).parents[1] / "released"
+STORED = Path(__file__).parents[2] / "released"
 
 
-def examples(stage, sentences):
-    gold = Corpus.with_trees(sentences, stage.attributes, stage.labels.names)
-    gold = replace(gold, derivation=derivations(stage.decoder, stage.labels, gold)[0])
-    batch, _ = next(stage.encode(gold).batches())
+def examples(parser, sentences):
+    stage = parser.search
+    gold, _ = derived(
+        stage.decoder, stage.labels, predict(parser.stages[:-1], Corpus.of(sentences))
+    )
+    gold = replace(gold, cost=np.ones(len(gold.heads), np.float32))
+    words = stage.words(gold, "heads", "labels", "cost", "derivation")
+    batch = next(layouts(gold.lengths)).batch(words)
     return [jax.tree.map(lambda field, i=i: field[i], batch.examples) for i in range(batch.used)]
 
 
 @pytest.mark.slow
 @pytest.mark.parametrize("name", ["zhang_nivre", "weiss"])
 def test_margins_are_differences_of_prefix_scores(sample, name):
-    parser = arclab.load(STORED / name).parser
-    stage, weights = parser.stage, parser.weights
+    parser = arclab.load(STORED / name)
+    stage, weights = parser.search, parser.search.weights
 
     @jax.jit
     def margins(example):
-        search = stage.search(weights, example)
+        search = stage.search(example)
         found = prefixes(search, example, 2, 0)
 
         def score(path):
@@ -51,11 +57,11 @@ def test_margins_are_differences_of_prefix_scores(sample, name):
             each = jax.lax.scan(step, start, path[:, 2].clip(0))[1]
             return each.sum(where=np.arange(len(path)) < found.length)
 
-        differences, losses = stage.rivals(weights, example, 2, 0)
+        differences, losses = stage.rivals(example, 2, 0)
         dots = jax.lax.map(partial(differences.dot, table=weights), jax.numpy.arange(2))
         return dots, score(found.target) - jax.lax.map(score, found.rivals), losses
 
-    results = [margins(example) for example in examples(stage, sample.test[:12])]
+    results = [margins(example) for example in examples(parser, sample.test[:12])]
     from_features, from_scores, losses = map(np.array, zip(*results, strict=True))
     np.testing.assert_allclose(from_features, from_scores, atol=2e-3)
     assert (losses > 0).any()
@@ -63,7 +69,7 @@ def test_margins_are_differences_of_prefix_scores(sample, name):
 
 
 def test_precomputed_products_give_the_first_layer():
-    network = arclab.load(STORED / "weiss").parser.stage.frozen.weights
+    network = arclab.load(STORED / "weiss").search.scorer.network.weights
 
     @jax.jit
     def both_ways(words):
@@ -74,7 +80,7 @@ def test_precomputed_products_give_the_first_layer():
         direct = network.first_layer(words[seen[: len(FOCUS)]], seen[len(FOCUS) :])
         return direct, network.products(words).first_layer(seen)
 
-    words = np.random.default_rng(0).normal(size=(8, network.embeddings.width))
+    words = np.random.default_rng(0).normal(size=(8, network.special.shape[1]))
     np.testing.assert_allclose(*both_ways(words), atol=1e-4)
 
 
@@ -83,9 +89,9 @@ def test_pretrained_vectors_reach_words_that_training_lacks(sample, header):
     Path("vectors").write_text(
         f"\ufeff{header}Zebra 3 -3 \r\nzebra 1 1\r\nNew York -3 3\r\nthe 0 0\r\n\r\n"
     )
-    lexicon, table = Lexicon.of(sample.train, FeedForward().columns, "vectors")
-    words = Corpus.of([of_words(["ZEBRA", "New York", "yak"])], lexicon.attributes)
-    vectors = np.asarray(table)[lexicon.encode(words).words[:, -1]]
+    encoder = Embeddings(vectors="vectors").fitted(sample.train, FeedForward().columns, None)
+    words = Corpus.of([of_words(["ZEBRA", "New York", "yak"])])
+    vectors = encoder.inputs(words)(next(layouts(words.lengths))).pretrained[0, 1:4]
     assert np.sign(vectors).tolist() == [[1, -1], [-1, 1], [0, 0]]
 
 

@@ -3,7 +3,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from arclab.encoders.bilstm import BiLstm, recur, recurrence
+from arclab.encoders.lstm import Bidirectional, recur, recurrence
 
 RNG = np.random.default_rng(0)
 CONTINUES = np.array([[0, 1, 1, 0, 1, 1, 1], [0, 0, 1, 1, 1, 1, 0]], bool).T[..., None]
@@ -25,14 +25,14 @@ def test_the_hand_made_gradient_is_the_automatic_one():
 
 
 def test_a_sentence_in_a_row_gets_the_states_of_equinoxs_lstm():
-    layer = jax.eval_shape(lambda: BiLstm(4, 3, jax.random.key(0)))
+    layer = jax.eval_shape(lambda: Bidirectional(4, 3, jax.random.key(0)))
     layer, x = jax.tree.map(lambda like: normal(*like.shape), layer), normal(7, 2, 4)
-    states = jax.jit(BiLstm.__call__)(layer, x, CONTINUES)
+    states = jax.jit(Bidirectional.__call__)(layer, x, CONTINUES)
 
     def reference(lstm, sentence):
         def in_its_order(gates):
-            admit, forget, emit, news = np.split(gates, 4)
-            return np.concatenate([admit, forget, news, emit])
+            input_gate, forget_gate, output_gate, candidate = np.split(gates, 4)
+            return np.concatenate([input_gate, forget_gate, candidate, output_gate])
 
         cell = eqx.tree_at(
             lambda cell: (cell.weight_ih, cell.weight_hh, cell.bias),

@@ -3,15 +3,15 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from arclab.stages.biaffine import as_vectors
 
 import arclab
-from arclab.data.batches import Corpus
+from arclab.data.corpus import Corpus
 from arclab.decoders import Eisner1, Eisner2, Eisner3, Mst
 from arclab.errors import ArclabError
+from arclab.evaluation import score
 from arclab.learners import Mira, Neural, NeuralPerceptron, Perceptron
 from arclab.scorers import FeedForward, Linear
-from arclab.training import PredictedTags, train
+from arclab.training import PredictedTags, train, warm_start
 from arclab.transitions import ArcStandard, ArcSwap
 
 STORED = Path(__file__).parents[1] / "released"
@@ -73,7 +73,8 @@ def test_a_model_keeps_what_it_knows_and_learns_new_labels(sample, components):
 def test_a_tagger_keeps_what_it_knows_and_learns_new_tags(sample):
     def fit(sentences, learner, **options):
         tags, components = PredictedTags(2, learner), {"decoder": Eisner1(), "scorer": Linear()}
-        return train(sentences, sample.dev, **components, learner=learner, tags=tags, **options)[0]
+        dev = renamed(sample.dev) if options else sample.dev
+        return train(sentences, dev, **components, learner=learner, tags=tags, **options)[0]
 
     model, new = fit(sample.train[:90], Mira(epochs=3)), renamed(sample.train[90:])
     text = [sentence.forms for sentence in sample.test]
@@ -82,7 +83,7 @@ def test_a_tagger_keeps_what_it_knows_and_learns_new_tags(sample):
         [w.upos for w in s.words] for s in model.parse(text)
     ]
     further = fit(new, Mira(epochs=1), start_from=model)
-    assert further.tagger.stage.tags == (*model.tagger.stage.tags, "AA")
+    assert further.stages[0].tags == (*model.stages[0].tags, "AA")
     assert share_right(renamed(sample.test), further.parse(text), "upos", "AA") > 0.5
 
 
@@ -90,32 +91,33 @@ def test_a_tagger_keeps_what_it_knows_and_learns_new_tags(sample):
 def test_a_network_gains_words_and_a_perceptron_but_no_other_shape(sample):
     def fit(sentences, learner, scorer=FeedForward(), **options):  # noqa: B008
         components = {"decoder": ArcStandard(), "scorer": scorer, "learner": learner}
-        return train(sentences, sample.dev, **components, **options)[0]
+        return train(sentences, renamed(sample.dev), **components, **options)[0]
 
     model = fit(sample.train[:90], Neural())
     learner = NeuralPerceptron(epochs=1, perceptron=Perceptron(epochs=1))
     further = fit(renamed(sample.train[90:]), learner, start_from=model)
-    old, new = model.parser.stage.lexicon, further.parser.stage.frozen.stage.lexicon
+    old, new = (parser.stages[0].encoder.lexicon for parser in (model, further))
     assert len(new.words.codes[0]) > len(old.words.codes[0])
     other = FeedForward(hidden=(200,), activation="cube", dropout=0.5)
     with pytest.raises(ArclabError, match=r"add scorer.hidden=\[[\d,]+\] scorer.activation=relu$"):
         fit(sample.train, Neural(), other, start_from=model)
-    with pytest.raises(ArclabError, match="it has no transition stage"):
+    with pytest.raises(ArclabError, match="it has a network, so choose a neural learner"):
         fit(sample.train, Mira(), Linear(), start_from=model)
 
 
 @slow
-def test_a_biaffine_network_keeps_its_vectors_as_it_gains_words_and_labels(sample):
+def test_a_biaffine_network_keeps_its_vectors_as_it_gains_words_and_labels(sample, monkeypatch):
     model = arclab.load(STORED / "biaffine")
-    scorer = replace(model.encoder.stage.settings, dropout=0.1)
+    scorer = replace(model.stages[1].scorer, dropout=0.1)
     new = renamed([*sample.dev, *sample.test])
     components = {"decoder": Eisner2(), "scorer": scorer, "learner": STILL_NETWORK}
+    monkeypatch.setattr(warm_start, "is_worse", lambda *_: False)
     same, _ = train(new, sample.dev, **components, start_from=model)
     assert same.labels.names[: len(model.labels.names)] == model.labels.names
     assert "aa" in same.labels.names
-    assert same.encoder.stage.lexicon != model.encoder.stage.lexicon
-    corpus = Corpus.of(sample.test, model.attributes)
-    before, after = (as_vectors(parser.encoder, corpus).words for parser in (model, same))
+    assert same.stages[0].encoder.lexicon != model.stages[0].encoder.lexicon
+    corpus = Corpus.of(sample.test)
+    before, after = (parser.stages[0](corpus).vectors for parser in (model, same))
     np.testing.assert_allclose(after, before, atol=1e-3)
 
 
@@ -124,8 +126,8 @@ def test_a_biaffine_network_keeps_its_vectors_as_it_gains_words_and_labels(sampl
     [
         ({"decoder": Eisner3()}, "add decoder=mst"),
         ({"tags": PredictedTags()}, "add tags=gold"),
-        ({"scorer": Linear(bits=14)}, "it has no graph stage"),
-        ({"scorer": Linear(joint_labels=True)}, "scorer.bits must give its joint stage 14"),
+        ({"scorer": Linear(bits=14)}, "it has a joint_parser stage"),
+        ({"scorer": Linear(joint_labels=True)}, "add scorer.bits=14"),
         ({"scorer": Linear(joint_labels=True, bits=14, without=("between",))}, "other templates"),
         ({"scorer": Linear(joint_labels=True, columns=("form", "upos"))}, "columns needs feats"),
     ],
@@ -134,6 +136,16 @@ def test_a_model_with_other_settings_is_refused(sample, changes, message):
     components = {"decoder": Mst(), "scorer": Linear(), "learner": Mira()} | changes
     with pytest.raises(ArclabError, match=message):
         train(sample.train, sample.dev, **components, start_from=arclab.load(STORED / "joint"))
+
+
+def test_going_on_never_ends_below_the_starting_model(sample):
+    parts = {"decoder": Eisner1(), "scorer": Linear()}
+    model, _ = train(sample.train, sample.dev, **parts, learner=Mira())
+    wrong = [s.with_tree(range(len(s)), ["root", *["det"] * (len(s) - 1)]) for s in sample.test]
+    further, facts = train(wrong, sample.dev, **parts, learner=Mira(), start_from=model)
+    before, after = (score(sample.dev, each.parse(sample.dev)).las for each in (model, further))
+    assert (after >= before, facts["parser_best_epoch"]) == (True, 0)
+    assert len(further.seen) == len(model.seen) + len(wrong)
 
 
 def test_new_data_needs_the_columns_of_the_model(sample):
