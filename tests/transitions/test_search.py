@@ -12,7 +12,7 @@ from arclab.data.labels import Labels
 from arclab.data.trees import find_cycle, nonprojective_arcs
 from arclab.models.transition.derivations import inventory
 from arclab.transitions import ArcStandard, ArcSwap
-from arclab.transitions.beam import BeamSearch
+from arclab.transitions.beam import BeamSearch, rows
 from arclab.transitions.configuration import FOCUS, LEFT, RIGHT, ROOT, SHIFT, SWAP, Configuration
 from arclab.transitions.violations import prefixes
 
@@ -62,7 +62,7 @@ def search(system, table):
 
 @partial(jax.jit, static_argnums=0)
 def best(system, table, length):
-    end, total = search(system, table).best(length, SIZE)
+    end, total = rows(search(system, table).run(length, SIZE), 0)
     return end.heads, total
 
 

@@ -1,6 +1,6 @@
 """The dependency labels that a model knows."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import chain
@@ -54,6 +54,11 @@ class Labels:
     def under(self, head: int) -> tuple[str, ...]:
         """The labels that an arc from this head may have."""
         return self.of_words if head else self.of_root
+
+    def numbers(self, labels: Iterable[str]) -> Int[np.ndarray, " words"]:
+        """The numbers of these labels, and -1 for any that is unknown."""
+        number = {name: i for i, name in enumerate(self.names)}
+        return np.array([number.get(label, -1) for label in labels], np.int32)
 
     def spelt(self, numbers: Int[np.ndarray, " words"]) -> Shaped[np.ndarray, " words"]:
         """The labels with these numbers."""

@@ -68,6 +68,11 @@ class Task:
             logger.info("The model gets %d new label(s): %s.", len(new), ", ".join(new))
         return labels
 
+    @property
+    def has_tags(self) -> bool:
+        """Whether the parser may rely on each word's UPOS."""
+        return "upos" in self.columns
+
     def attributes(self, scorer: Linear) -> set[str]:
         """The attributes that templates may use: an earlier model's, or those in the data."""
         if self.earlier is None:

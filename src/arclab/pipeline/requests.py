@@ -78,10 +78,12 @@ class Request:
         """Add each finished tree, with its comments, to its sentence's list.
 
         Arcs may have moved since the search, which found the heads in `searched`. That can make
-        two trees of a k-best list equal, and it voids a certificate.
+        two trees of a k-best list equal, as can a beam's labels, and it voids a certificate.
         """
         for i, (found, tree, note) in enumerate(zip(lists, trees, notes, strict=True)):
-            if note is None or (self.k_best and any(_is_same(tree, other) for other in found)):
+            if note is None or len(found) == self.count:
+                continue
+            if self.k_best and any(_is_same(tree, other) for other in found):
                 continue
             if "score" in note:
                 note = {"rank" if self.k_best else "sample": str(len(found) + 1), **note}

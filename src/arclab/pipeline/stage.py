@@ -97,7 +97,14 @@ class Stage(eqx.Module, Named):
         """The arrays that its examples are cut from: what it reads, and any `more` fields."""
         return corpus.words([*self.reads, *more], self.attributes)
 
-    def each(self, method: Callable[..., Any], words: Example, corpus: Corpus, *args: Any) -> Any:
+    def each(
+        self,
+        method: Callable[..., Any],
+        words: Example,
+        corpus: Corpus,
+        *args: Any,
+        shapes: Mapping[int, int] | None = None,
+    ) -> Any:
         """Run `method(example, *args)` on every sentence, compiled.
 
         Args:
@@ -105,13 +112,14 @@ class Stage(eqx.Module, Named):
             words: The fields of the examples.
             corpus: The sentences.
             args: NumPy values are traced; any others compile anew whenever they change.
+            shapes: Of the batches, if not the stage's own.
 
         Returns:
             The same arrays, with a row for each word of the corpus.
         """
         return by_word(
             lambda layout: _each(method, self.vectorised, layout.batch(words), args),
-            layouts(corpus.lengths, self.shapes),
+            layouts(corpus.lengths, shapes or self.shapes),
         )
 
 

@@ -135,7 +135,7 @@ def _latent_model(
     parser = trainer.fit("completion", LatentCrf(epochs=EPOCHS).optimisation(parser, partial))
 
     for_labels = TemplateLabels(scorer.features(scorer.templates(LABEL_PARTS), present, "label"))
-    labeller = task.started(Labeller(for_labels, labels), None)
+    labeller = task.started(Labeller(for_labels, labels=labels), None)
     heads = corpus.split(keeping.before_labelling(parser(partial), [labeller]).heads)
     trees = [s.with_tree(h, _fitting(s, h, labels)) for s, h in zip(sentences, heads, strict=True)]
     gold = replace(corpus, sentences=trees, cost=np.ones(corpus.lengths.sum(), np.float32))

@@ -16,19 +16,21 @@ from arclab.transitions.systems import TransitionSystem
 
 
 class Beam(NamedTuple):
-    """Best first. An empty place has a total of minus infinity."""
+    """The configurations that a search keeps, best first. An empty place has a total of minus infinity."""
 
     configurations: Configuration
     totals: Float[Array, " items"]
 
     @classmethod
     def start(cls, length: Array, size: int, items: int) -> "Beam":
+        """A beam with only the first configuration."""
         first = Configuration.start(length, size)
         copies = jax.tree.map(lambda field: jnp.broadcast_to(field, (items, *field.shape)), first)
         return cls(copies, jnp.where(jnp.arange(items) == 0, jnp.float32(0), -jnp.inf))
 
     @property
     def is_finished(self) -> Bool[Array, ""]:
+        """Whether every sequence in it has built a tree."""
         return jnp.all(self.configurations.is_final | (self.totals == -jnp.inf))
 
 
@@ -42,14 +44,15 @@ class BeamSearch:
     # From a configuration and its legal transitions: their scores, and the features behind them.
     score: Callable[[Configuration, Array], tuple[Float[Array, " transitions"], Array]]
 
-    def best(self, length: Array, size: int) -> tuple[Configuration, Float[Array, ""]]:
+    def run(self, length: Array, size: int) -> Beam:
+        """The beam once all its sequences have finished, for a sentence padded to `size`."""
+
         def step(beam: Beam) -> Beam:
             totals, _ = self.successors(beam)
             return self.advance(beam, totals, *top(totals, self.system.beam))
 
         start = Beam.start(length, size, self.system.beam)
-        end = lax.while_loop(lambda beam: ~beam.is_finished, step, start)
-        return rows(end.configurations, 0), end.totals[0]
+        return lax.while_loop(lambda beam: ~beam.is_finished, step, start)
 
     def successors(self, beam: Beam) -> tuple[Float[Array, "items transitions"], Array]:
         """The total of each item after each transition, and each item's features."""
@@ -62,6 +65,7 @@ class BeamSearch:
         return jax.vmap(of_item)(*beam)
 
     def advance(self, beam: Beam, totals: Array, parents: Array, transitions: Array) -> Beam:
+        """The beam in which each item is one of the `parents` after its transition."""
         moves, labels = rows((jnp.array(self.moves), jnp.array(self.labels)), transitions)
         moved = jax.vmap(Configuration.after)(rows(beam.configurations, parents), moves, labels)
         return Beam(moved, totals[parents, transitions])
@@ -76,4 +80,5 @@ def top(
 
 
 def rows(arrays: T, index: Array | int) -> T:
+    """`array[index]` for each of some arrays."""
     return jax.tree.map(lambda array: array.at[index].get(mode="promise_in_bounds"), arrays)

@@ -15,7 +15,7 @@ from arclab.learners.online import Outcome
 from arclab.learners.sparse import Differences, PartCounts
 from arclab.models.graph.parser import Counts, GraphParser
 from arclab.models.graph.scoring import PartFeatures, PartScore
-from arclab.models.labeller.stage import check_labels
+from arclab.models.labeller.choice import check_labels
 from arclab.models.labeller.templates import best_labels, label_bias
 from arclab.scorers.linear.features import row_scores
 

@@ -81,7 +81,7 @@ class LinearGraph(Recipe):
             labeller = task.started(labeller, task.earlier_stage(Labeller))
             work = self.learner.optimisation(labeller, gold)
             labeller = trainer.fit("labeller", work, lambda s: {"las": parsed.evaluate([s])["las"]})
-        return [*pruners, parser, labeller]
+        return [*pruners, parser, labeller.finished(gold, parsed.dev, task.has_tags)]
 
     def stages(self, task: Task, present: Collection[str]) -> tuple[GraphParser, Labeller]:
         """The parser and the labeller with no weights yet, for data with these attributes."""
@@ -99,7 +99,7 @@ class LinearGraph(Recipe):
 
         search = TemplateParts(parts), decoder, self.pruner.applies_to(decoder)
         parser = JointParser(*search, labels=task.labels) if is_joint else GraphParser(*search)
-        return parser, Labeller(TemplateLabels(labels), task.labels)
+        return parser, Labeller(TemplateLabels(labels), labels=task.labels)
 
     def _pruner(
         self, trainer: Trainer, task: Task, present: Collection[str], targets: Corpus

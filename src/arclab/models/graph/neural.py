@@ -58,7 +58,8 @@ class NeuralGraph(Recipe):
             label_head(task, width, self.scorer),
         ]
         learner = with_epochs(self._descent, task, encoding.encoder, self.scorer)
-        *before, _, labeller = fit_network(trainer, task, learner, encoding, heads)
+        network: Any = fit_network(trainer, task, learner, encoding, heads)
+        *before, _, labeller = network
 
         task = task.after(*before)
         if pruners:
@@ -73,7 +74,8 @@ class NeuralGraph(Recipe):
             parser = task.started(replace(parser, scorer=scorer), None)
             work = self.learner.perceptron.optimisation(parser, encoded)
             parser = trainer.fit("parser", work, lambda parser: task.evaluate([parser, labeller]))
-        return [*before, steps.finished(trainer, task, parser)[0], labeller]
+        parser, parsed = steps.finished(trainer, task, parser)
+        return [*before, parser, labeller.finished(gold, parsed.dev, task.has_tags)]
 
     def _searches(self) -> tuple[GraphParser, list[Pruner]]:
         """The parser that goes by the network's own scores, and any pruner, which does too."""

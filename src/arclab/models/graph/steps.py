@@ -14,7 +14,7 @@ from arclab.data.batches import Batch, Example, by_word, layouts
 from arclab.data.corpus import Corpus
 from arclab.decoders import Decoder, Dual2, Eisner1, ExactDecoder, Scores
 from arclab.learners.trainer import Trainer
-from arclab.models.calibration import temperature
+from arclab.models.calibration import sample_of, temperature
 from arclab.models.graph.parser import GraphParser
 from arclab.models.task import Task
 
@@ -59,10 +59,10 @@ def finished(trainer: Trainer, task: Task, parser: GraphParser) -> tuple[GraphPa
     task = task.after(parser)
     if not isinstance(parser.decoder, ExactDecoder):
         return parser, task
+    some = sample_of(task.dev)
     found = temperature(
-        task.dev,
-        task.dev.heads == task.dev.with_targets(()).heads,
-        lambda dev, guess: replace(parser, temperature=guess).confidence(dev),
+        some.heads == some.with_targets(()).heads,
+        lambda guess: replace(parser, temperature=guess).confidence(some),
         parser.scorer.scale(parser.weights),
     )
     return replace(parser, temperature=found), task

@@ -79,7 +79,7 @@ class LabelLoss:
 
 def label_head(task: Task, width: int, scorer: NeuralScorer) -> Head:
     """The labeller over an encoder with vectors of this width, ready to learn."""
-    stage = Labeller(BiaffineLabels(width, scorer.label_rank, scorer.dropout), task.labels)
+    stage = Labeller(BiaffineLabels(width, scorer.label_rank, scorer.dropout), labels=task.labels)
     gold = task.train.with_targets(task.labels.names).words(["heads", "labels", "cost"])
     stage = task.started(stage, task.earlier_stage(Labeller), number=2)
     return Head(stage, LabelLoss(), lambda layout: layout.gather(gold))

@@ -1,7 +1,6 @@
 """The stage that labels the arcs of a finished tree."""
 
 from abc import abstractmethod
-from dataclasses import replace
 from typing import Any, ClassVar, Self
 
 import equinox as eqx
@@ -14,7 +13,7 @@ from arclab.data.batches import Example
 from arclab.data.corpus import Corpus
 from arclab.data.labels import Labels
 from arclab.learners.online import Outcome
-from arclab.pipeline.stage import Stage, misfit
+from arclab.models.labeller.choice import LabellingStage, check_labels
 
 
 class LabelScorer(eqx.Module, Named):
@@ -51,21 +50,20 @@ class LabelScorer(eqx.Module, Named):
         raise NotImplementedError
 
 
-class Labeller(Stage):
-    """Gives each word the best label that its arc may have: a root's, or another's."""
+class Labeller(LabellingStage):
+    """Gives the arcs the best labels that they may have: a root's, or another's."""
 
     scorer: LabelScorer
-    labels: Labels
 
     name = "labeller"
-    keys = ("scorer", "labels")
+    keys = ("labels", "constraints", "label_temperature", "scorer")
     writes = ("deprels",)
 
     def __call__(self, corpus: Corpus) -> Corpus:
-        return replace(corpus, deprels=self.labels.spelt(self.table(corpus).argmax(1)))
+        table = self.table(corpus)
+        return self.labelled(corpus, table.argmax(1), table)
 
     def table(self, corpus: Corpus) -> Float[np.ndarray, "words labels"]:
-        """The score of each label for each word, or minus infinity where it cannot go."""
         scores = self.each(self.scores, self.words(corpus), corpus)
         return np.where(self.labels.allowed[np.sign(corpus.heads)], scores, -np.inf)
 
@@ -100,9 +98,3 @@ class Labeller(Stage):
         self.scorer.check_fit(earlier.scorer)
         check_labels(self.labels, earlier.labels)
         return super().inherited(earlier)
-
-
-def check_labels(labels: Labels, earlier: Labels) -> None:
-    """Refuse labels among which those of an earlier stage would have other numbers."""
-    if earlier.history[-1] not in labels.history:
-        raise misfit("its labels cannot be kept")

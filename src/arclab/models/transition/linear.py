@@ -67,7 +67,8 @@ class LinearTransition(Recipe):
         # loss-augmented beam fills with one arc under many labels.
         decoder = replace(self.decoder, update=self.decoder.update or "max_violation")
         learner = replace(self.learner, augment=self.learner.augment or 0.0)
-        parser = TransitionParser(TemplateTransitions(features), decoder, task.labels)
+        parser = TransitionParser(TemplateTransitions(features), decoder, labels=task.labels)
         parser = task.started(parser, task.earlier_stage(TransitionParser))
         work = learner.optimisation(parser, task.train)
-        return [trainer.fit("parser", work, lambda parser: task.evaluate([parser]))]
+        parser = trainer.fit("parser", work, lambda parser: task.evaluate([parser]))
+        return [parser.finished(task.train, task.dev, task.has_tags)]

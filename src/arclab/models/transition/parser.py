@@ -8,24 +8,25 @@ from typing import Any, ClassVar, Self
 import equinox as eqx
 import jax.numpy as jnp
 import numpy as np
-from jax import Array
+from jax import Array, lax
 from jaxtyping import Float, Int, PyTree, UInt32
 
 from arclab._support.loops import at
 from arclab._support.registry import Named
-from arclab.data.batches import ABSENT, SHAPES, Example
+from arclab.data.batches import ABSENT, SHAPES, Example, shapes_of
 from arclab.data.corpus import Corpus
-from arclab.data.labels import Labels
 from arclab.data.sentence import FREE
 from arclab.errors import ArclabError
 from arclab.learners.online import Outcome
 from arclab.learners.sparse import Differences, PartCounts
-from arclab.models.labeller.stage import check_labels
+from arclab.models.calibration import sample_of
+from arclab.models.labeller.choice import LabellingStage, check_labels
+from arclab.models.transition.confidence import CONFIDENCE_BEAM, BeamCalibration
 from arclab.models.transition.derivations import inventory
-from arclab.pipeline.search import Search, Trees
-from arclab.transitions import TransitionSystem
+from arclab.pipeline.search import Search, Trees, with_probabilities
+from arclab.transitions import TransitionSystem, oracle
 from arclab.transitions.beam import BeamSearch
-from arclab.transitions.configuration import Configuration
+from arclab.transitions.configuration import LEFT, RIGHT, ROOT, Configuration
 from arclab.transitions.constraints import keeping
 from arclab.transitions.violations import WAIT, prefixes
 
@@ -66,26 +67,69 @@ class TransitionScorer(eqx.Module, Named):
         """Refuse an earlier scorer whose weights it cannot take over."""
 
 
-class TransitionParser(Search):
-    """A scorer of transitions under a transition system, which also holds the beam's width."""
+class TransitionParser(Search, LabellingStage):
+    """A scorer of transitions under a transition system, which also holds the beam's width.
+
+    Args:
+        calibration: Turns the beam's scores into confidence.
+    """
 
     scorer: TransitionScorer
     decoder: TransitionSystem
-    labels: Labels
+    calibration: BeamCalibration = eqx.field(default=BeamCalibration(), kw_only=True)
 
     name = "transition_parser"
-    keys = ("scorer", "decoder", "labels")
+    keys = ("labels", "constraints", "label_temperature", "scorer", "decoder", "calibration")
     writes = ("heads", "deprels")
 
     def __call__(self, corpus: Corpus) -> Corpus:
-        heads, labels = self.each(self.best, self.words(corpus), corpus)
-        return self.checked(replace(corpus, heads=heads, deprels=self.labels.spelt(labels)))
+        heads, labels, _ = self._beams(corpus, 1)
+        return self._found(corpus, heads[:, 0], labels[:, 0])
 
     def ranked(self, corpus: Corpus, k: int) -> Trees:
-        raise ArclabError(f"{self.decoder.name} gives no k-best trees")
+        """The trees in the last beam, which is widened if it is narrower than k."""
+        heads, labels, totals = self._beams(corpus, k)
+        heads, labels = (np.where(totals > -np.inf, a, a[:, :1]) for a in (heads, labels))
+        scores = totals[corpus.starts] / (self.calibration.temperature or 1)
+        each = zip(heads.T, labels.T, scores.T, strict=True)
+        return [(self._found(corpus, h, label), score) for h, label, score in each]
 
     def with_confidence(self, corpus: Corpus) -> Corpus:
-        raise ArclabError(f"{self.decoder.name} gives no confidence")
+        if not self.calibration.temperature:
+            raise ArclabError("this model is too old to give confidence; train it again for that")
+        heads, _, totals = self._beams(corpus, CONFIDENCE_BEAM)
+        probabilities = self.calibration(heads == corpus.heads[:, None], totals)
+        return super().with_confidence(with_probabilities(corpus, "HeadProb", probabilities))
+
+    def finished(self, train: Corpus, dev: Corpus, has_tags: bool) -> Self:
+        found = self(sample_of(dev))
+        heads, _, totals = self._beams(found, CONFIDENCE_BEAM)
+        is_right = found.heads == found.with_targets(()).heads
+        fitted = BeamCalibration.fitted(heads == found.heads[:, None], totals, is_right)
+        return replace(super().finished(train, dev, has_tags), calibration=fitted)
+
+    def table(self, corpus: Corpus) -> Float[np.ndarray, "words labels"]:
+        """Each label's score at the step that builds the arc, on the oracle's way to the tree."""
+        trees = replace(corpus, labels=self.labels.numbers(corpus.deprels), given=ABSENT)
+        greedy = replace(self, decoder=replace(self.decoder, beam=1))
+        words, shapes = self.words(trees, "heads", "labels"), shapes_of(224)
+        scores = self.each(greedy.arc_scores, words, corpus, shapes=shapes)
+        (moves, labels), table = (
+            self.transitions,
+            np.full((len(scores), len(self.labels.names)), -np.inf),
+        )
+        for move in (LEFT, RIGHT, ROOT):  # only one of them has scores for a word
+            own = labels[moves == move]
+            table[:, own] = np.maximum(table[:, own], scores[:, moves == move])
+        return table
+
+    def _beams(self, corpus: Corpus, width: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Each word's head and label in each item of a last beam at least so wide, and its score."""
+        stage = replace(self, decoder=replace(self.decoder, beam=max(width, self.decoder.beam)))
+        return stage.each(stage.last_beam, self.words(corpus), corpus)
+
+    def _found(self, corpus: Corpus, heads: np.ndarray, labels: np.ndarray) -> Corpus:
+        return self.labelled(self.checked(replace(corpus, heads=heads)), labels, None)
 
     @property
     def transitions(self) -> Int[np.ndarray, "2 transitions"]:
@@ -128,10 +172,26 @@ class TransitionParser(Search):
             score = _keeping(example, moves, score)
         return BeamSearch(self.decoder, moves, labels, score)
 
-    def best(self, example: Example) -> tuple[Int[Array, " n"], Int[Array, " n"]]:
-        """The heads and the labels of the best sequence that the beam finds."""
-        end, _ = self.search(example).best(example.length, example.size)
-        return end.heads, end.labels
+    def last_beam(self, example: Example) -> tuple[Int[Array, "n items"], Array, Array]:
+        """The heads, the labels and the score of each finished sequence, best first."""
+        end, totals = self.search(example).run(example.length, example.size)
+        return end.heads.T, end.labels.T, jnp.broadcast_to(totals, end.heads.T.shape)
+
+    def arc_scores(self, example: Example) -> Float[Array, "n transitions"]:
+        """For each word of the example's tree, the scores of the transitions that give its arc."""
+        search, size = self.search(example), example.size
+
+        def step(c: Configuration, move: Array) -> tuple[Configuration, tuple[Array, Array]]:
+            scores, _ = search.score(c, self.decoder.legal(c)[search.moves])
+            word = jnp.where(move >= LEFT, c.arc(move)[1], size)
+            after = c.after(move, example.labels.at[word].get(mode="clip"))
+            return after, (word, jnp.where(search.moves == move, scores, -jnp.inf))
+
+        moves, _ = oracle.derive(self.decoder, example.heads, example.length)
+        words, scores = lax.scan(step, Configuration.start(example.length, size), moves)[1]
+        # A tree that took other swaps than the oracle's may be out of its reach.
+        own = jnp.where(search.labels == example.labels[:, None], 0.0, -jnp.inf)
+        return own.at[words].set(scores, mode="drop")
 
     def rivals(self, example: Example, k: int, augment: float) -> Outcome:
         """See `LinearModel`. The rivals are prefixes, from the step where the beam goes wrong."""

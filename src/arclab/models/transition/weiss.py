@@ -98,22 +98,23 @@ class NeuralTransition(Recipe):
     def fit(self, trainer: Trainer, task: Task, taggers: Sequence[HeadFactory]) -> list[Stage]:
         task = with_derivations(trainer, task, self.decoder)
         encoding, *tagging, network = self._network(trainer, task, taggers)
-        task = task.after(encoding)
+        task = task.after(encoding, *tagging)
         trainer.facts |= {f"network_dev_{k}": v for k, v in task.evaluate([network]).items()}
-        if not isinstance(self.learner, NeuralPerceptron):
-            return [encoding, *tagging, replace(network, decoder=self.decoder)]
-
-        scorer = PerceptronTransitions(network, self.scorer.phi)
-        parser = task.started(TransitionParser(scorer, self.decoder, task.labels), None)
-        work = self.learner.perceptron.optimisation(parser, encoding(task.train))
-        return [encoding, *tagging, trainer.fit("parser", work, lambda p: task.evaluate([p]))]
+        parser = replace(network, decoder=self.decoder)
+        if isinstance(self.learner, NeuralPerceptron):
+            scorer = PerceptronTransitions(network, self.scorer.phi)
+            parser = task.started(replace(parser, scorer=scorer), None)
+            work = self.learner.perceptron.optimisation(parser, encoding(task.train))
+            parser = trainer.fit("parser", work, lambda parser: task.evaluate([parser]))
+        return [encoding, *tagging, parser.finished(task.train, task.dev, task.has_tags)]
 
     def _network(self, trainer: Trainer, task: Task, taggers: Sequence[HeadFactory]) -> Any:
         """The network learns and is scored greedily, so that a sweep over beams trains it once."""
         encoding = first_encoding(task, self.encoder)
         width = encoding.encoder.width
         scorer = NetworkTransitions(replace(self.scorer, vectors=None, phi=FeedForward.phi), width)
-        greedy = TransitionParser(scorer, replace(self.decoder, beam=1, update=None), task.labels)
+        system = replace(self.decoder, beam=1, update=None)
+        greedy = TransitionParser(scorer, system, labels=task.labels)
         earlier = task.earlier_stage(TransitionParser)
         if earlier and isinstance(earlier.scorer, PerceptronTransitions):
             earlier = earlier.scorer.network  # a perceptron is void once its network changes

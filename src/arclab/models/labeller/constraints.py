@@ -1,0 +1,187 @@
+"""Labels that fit together: what the training data never does, and the best labelling without it.
+
+No scheme is built in. A combination is ruled out if training lacks it, although it had many
+chances to occur.
+"""
+
+import heapq
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
+from itertools import count
+
+import numpy as np
+from jaxtyping import Bool, Float, Int
+
+from arclab.data.corpus import Corpus
+from arclab.data.labels import Labels
+from arclab.data.lifting import unmarked
+from arclab.evaluation import base_relation
+
+CHANCES = 5.0  # the times that an unseen combination should have occurred by chance
+CLOSED = 100  # a relation seen so often goes only with the tags and heads that it was seen with
+ONCE = 20  # a label seen so often, and never twice under a head, is taken at most once
+MOST_STEPS = 500  # of the exact search in one sentence; then it goes on greedily
+Table = Float[np.ndarray, "words labels"]
+
+
+def _array() -> np.ndarray:
+    """Compiled code never reads constraints, so they do not tell two stages apart."""
+    return field(default_factory=lambda: np.ones((0, 0), bool), compare=False)
+
+
+@dataclass(frozen=True)
+class Constraints:
+    """Which labels may occur where. By default there are none.
+
+    Args:
+        tags: The UPOS tags of training. Any other tag allows all labels.
+        by_tag: The labels that a word with each tag may have.
+        by_side: Those that a word may have before its head, and after it.
+        by_parent: Those that a word may have under a head with each label.
+        by_sibling: Those that it may have if its head has another child with each label.
+    """
+
+    tags: tuple[str, ...] = field(default=(), compare=False)
+    by_tag: Bool[np.ndarray, "tags+1 labels"] = _array()
+    by_side: Bool[np.ndarray, "2 labels"] = _array()
+    by_parent: Bool[np.ndarray, "labels labels"] = _array()
+    by_sibling: Bool[np.ndarray, "labels labels"] = _array()
+
+    keys = ("tags", "by_tag", "by_side", "by_parent", "by_sibling")
+
+    @classmethod
+    def learnt(cls, train: Corpus, labels: Labels, has_tags: bool) -> "Constraints":
+        """The constraints that all these trees obey. Without `has_tags`, none concerns tags."""
+        gold = train.with_targets(labels.names)
+        # Subtypes share their relation's evidence, except as siblings: nsubj:outer may join nsubj.
+        relation = _numbered([base_relation(unmarked(name)) for name in labels.names])
+        own, parents = relation[gold.labels], gold.parents
+        tags, tag = np.unique(gold.column("upos"), return_inverse=True)
+        is_known = (tags != "_") & has_tags
+        by_tag = _allowed(tag, own, relation)[is_known]
+        by_parent = _allowed(own[parents][parents >= 0], own[parents >= 0], relation, len(relation))
+
+        children = _children(gold, gold.labels, len(relation))
+        children = children[children.any(1)].astype(np.float32)
+        each, together = children.sum(0), children.T @ children - np.diag(children.sum(0))
+        by_sibling = (together > 0) | (np.outer(each, each) / len(children) < CHANCES)
+        np.fill_diagonal(by_sibling, (together.diagonal() > 0) | (each < ONCE))
+        return cls(
+            tuple(tags[is_known]),
+            np.vstack([by_tag, np.ones(len(relation), bool)]),
+            _allowed(_sides(gold), own, relation, 2),
+            by_parent[relation],
+            by_sibling,
+        )
+
+    def obeyed(
+        self,
+        corpus: Corpus,
+        labels: Int[np.ndarray, " words"],
+        scores: Callable[[Bool[np.ndarray, " sentences"]], Table],
+        fixed: Int[np.ndarray, " words"],
+    ) -> Int[np.ndarray, " words"]:
+        """The best labels that obey the constraints, as far as any do.
+
+        Args:
+            corpus: The trees.
+            labels: Their best labels without constraints.
+            scores: Gives all the labels' scores in some of the sentences.
+            fixed: The label that the user has given each word, or -1.
+        """
+        labels = np.where(fixed >= 0, fixed, labels)
+        if not self.by_side.size:
+            return labels
+        number = {tag: i for i, tag in enumerate(self.tags)}
+        tag = [number.get(word.upos, -1) for s in corpus.sentences for word in s.words]
+        fits = self.by_tag[tag] & self.by_side[_sides(corpus)]
+        words, parents = np.arange(len(labels)), corpus.parents
+        others = _children(corpus, labels, len(self.by_sibling))[parents]
+        others[words, labels] -= 1
+        is_bad = ~fits[words, labels] | (others.astype(bool) & ~self.by_sibling[labels]).any(1) & (
+            parents >= 0
+        )
+        is_bad |= ~self.by_parent[labels[parents], labels] & (parents >= 0)
+        if not (is_broken := np.logical_or.reduceat(is_bad, corpus.starts)).any():
+            return labels
+
+        chosen = np.repeat(is_broken, corpus.lengths)
+        table, given = scores(is_broken), fixed[chosen, None]
+        allowed = fits[chosen] & (table > -np.inf)
+        table = np.where(allowed | ~allowed.any(1, keepdims=True), table, -np.inf)
+        table = np.where(given < 0, table, np.where(given == np.arange(table.shape[1]), 0, -np.inf))
+        ends, heads = np.cumsum(corpus.lengths[is_broken])[:-1], corpus.heads[chosen]
+        found = map(self.best, np.split(table, ends), np.split(heads, ends))
+        labels[chosen] = np.concatenate(list(found))
+        return labels
+
+    def best(self, table: Table, heads: Int[np.ndarray, " words"]) -> Int[np.ndarray, " words"]:
+        """One sentence's best labelling, by branch and bound.
+
+        Each word takes its best label. If two of them clash, one of the two must give its label
+        up, and both ways are tried, the cheaper first.
+        """
+        parents = heads - 1
+        are_siblings = np.triu((parents[:, None] == parents) & (parents >= 0), 1).nonzero()
+        children = np.flatnonzero(parents >= 0)
+
+        def clashes(labels: np.ndarray) -> Iterator[tuple[int, int]]:
+            for (a, b), fits in (
+                (are_siblings, self.by_sibling),
+                ((parents[children], children), self.by_parent),
+            ):
+                is_clash = ~fits[labels[a], labels[b]]
+                yield from zip(a[is_clash].tolist(), b[is_clash].tolist(), strict=True)
+
+        first, order = table.argmax(1), count(1)
+        queue: list[tuple[float, int, np.ndarray, dict[int, np.ndarray]]] = [(0, 0, first, {})]
+        is_free = (table > -np.inf).sum(1) > 1
+        labels = first
+        while queue:
+            loss, step, labels, rows = heapq.heappop(queue)
+            clash = next((pair for pair in clashes(labels) if is_free[list(pair)].any()), None)
+            if clash is None:
+                return labels
+            queue = queue if step < MOST_STEPS else []
+            for word in clash:
+                row = rows.get(word, table[word]).copy()
+                before, row[labels[word]] = row[labels[word]], -np.inf
+                if row.max() > -np.inf:
+                    changed = labels.copy()
+                    changed[word] = row.argmax()
+                    branch = loss + before - row.max(), next(order), changed, rows | {word: row}
+                    heapq.heappush(queue, branch)
+        return first
+
+
+def _allowed(
+    context: Int[np.ndarray, " n"],
+    seen: Int[np.ndarray, " n"],
+    relation: Int[np.ndarray, " labels"],
+    contexts: int = 0,
+) -> Bool[np.ndarray, "contexts labels"]:
+    """Which labels each context allows, from the relations that were seen in the contexts."""
+    counts = np.zeros((max(contexts, context.max(initial=0) + 1), relation.max() + 1))
+    np.add.at(counts, (context, seen), 1)
+    of_context, of_relation = counts.sum(1, keepdims=True), counts.sum(0)
+    is_rare = of_context * of_relation / max(len(seen), 1) < CHANCES
+    is_open = (np.maximum(of_context, of_relation) < CLOSED) | (
+        np.minimum(of_context, of_relation) < ONCE
+    )
+    return ((counts > 0) | (is_rare & is_open))[:, relation]
+
+
+def _numbered(names: Sequence[str]) -> Int[np.ndarray, " names"]:
+    return np.unique(names, return_inverse=True)[1]
+
+
+def _sides(corpus: Corpus) -> Int[np.ndarray, " words"]:
+    """0 for a word before its head, and 1 for a word after it."""
+    return (corpus.parents < np.arange(len(corpus.heads))).astype(int)
+
+
+def _children(corpus: Corpus, labels: np.ndarray, count: int) -> Int[np.ndarray, "words labels"]:
+    """How many children each word has with each label."""
+    parents = corpus.parents
+    cells = (parents * count + labels)[parents >= 0]
+    return np.bincount(cells, minlength=len(labels) * count).astype(np.int16).reshape(-1, count)
