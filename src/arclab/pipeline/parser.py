@@ -172,9 +172,10 @@ class Parser:
         search, given = self.search, [sentence.without_notes() for sentence in given]
         place = next(i for i, stage in enumerate(self.stages) if stage is search)
         before, after = self.stages[:place], self.stages[place + 1 :]
-        tags = self.writes[:-2]
-        hides_tags = tags and not request.keep_tags
-        corpus = Corpus.of([s.without_columns(*tags) for s in given] if hides_tags else given)
+        # A model with a tagger reads only the words, and those of its own tags that are kept.
+        kept = {"form", *(self.writes if request.keep_tags else ())}
+        hidden = [column for column in COLUMNS if column not in kept and self.writes[0] in COLUMNS]
+        corpus = Corpus.of([s.without_columns(*hidden) for s in given] if hidden else given)
         if request.keep_heads:
             corpus = keeping.with_given(corpus, self.stages)
         search.warn_of_long_sentences(corpus)
@@ -190,8 +191,8 @@ class Parser:
             trees = found.trees()
             if request.keep_heads:
                 trees = keeping.merged(given, trees, self.labels, request.confidence)
-            if hides_tags:
-                trees = [_with_own_tags(*pair, tags) for pair in zip(trees, given, strict=True)]
+            if hidden:
+                trees = [_with_own_tags(*pair, hidden) for pair in zip(trees, given, strict=True)]
             request.collect(lists, trees, notes, searched)
         return lists
 

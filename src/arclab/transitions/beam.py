@@ -16,7 +16,7 @@ from arclab.transitions.systems import TransitionSystem
 
 
 class Beam(NamedTuple):
-    """The configurations that a search keeps, best first. An empty place has a total of minus infinity."""
+    """The configurations that a search keeps, best first. An empty place scores minus infinity."""
 
     configurations: Configuration
     totals: Float[Array, " items"]

@@ -28,8 +28,9 @@ FOCUS = ("s0", "s1", "s2", "s3", "b0", "b1", "b2", "b3", *CHILDREN)
 
 
 class Configuration(NamedTuple):
-    """The stack is `order[:depth]` and the buffer `order[front : length + 1]`.
+    """A stack, a buffer and the arcs so far.
 
+    The stack is `order[:depth]` and the buffer `order[front : length + 1]`.
     The last position is always padding, and stands for a word that is absent.
     """
 
@@ -44,6 +45,7 @@ class Configuration(NamedTuple):
 
     @classmethod
     def start(cls, length: Array, size: int) -> "Configuration":
+        """The root on the stack and all the words in the buffer, padded to `size`."""
         one, none = jnp.int32(1), jnp.int32(0)
         arcs = jnp.full(size, NO_HEAD, int), jnp.full(size, NO_LABEL, int)
         return cls(
@@ -52,17 +54,21 @@ class Configuration(NamedTuple):
 
     @property
     def has_buffer(self) -> Bool[Array, ""]:
+        """Whether any word is left in the buffer."""
         return self.front <= self.length
 
     @property
     def is_final(self) -> Bool[Array, ""]:
+        """Whether the tree is complete."""
         return (self.depth == 1) & ~self.has_buffer
 
     def stack(self, count: int) -> Int[Array, " count"]:
+        """The top words of the stack: s0, s1 and so on."""
         places = self.depth - 1 - jnp.arange(count)
         return self._words(places, places >= 0)
 
     def buffer(self, count: int) -> Int[Array, " count"]:
+        """The first words of the buffer: b0, b1 and so on."""
         places = self.front + jnp.arange(count)
         return self._words(places, places <= self.length)
 

@@ -13,7 +13,10 @@ from arclab.transitions.configuration import Configuration
 
 
 def keeping(given: Int[Array, " n"]) -> Callable[[Configuration], Bool[Array, " moves"]]:
-    """`given` holds a word's head, or -1 for a free word, for the root and for the padding."""
+    """A function from a configuration to the moves that keep the given arcs possible.
+
+    `given` holds a word's head, or -1 for a free word, for the root and for the padding.
+    """
     words = jnp.arange(len(given))
     # Until an arc is built, all that is shifted after its right end must come to lie under that.
     deadline = _reach(given)[jnp.maximum(words, given)]

@@ -20,7 +20,10 @@ WAIT = -1  # the transition of a configuration that is already final
 
 
 class Prefixes(NamedTuple):
-    """Each step is (step, item, transition), where `features[step, item]` is what was scored."""
+    """The target's prefix and those of its rivals, all of one length.
+
+    Each step is (step, item, transition), where `features[step, item]` is what was scored.
+    """
 
     target: Int[Array, "steps 3"]
     rivals: Int[Array, "k steps 3"]

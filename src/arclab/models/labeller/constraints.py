@@ -7,6 +7,7 @@ chances to occur.
 import heapq
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from itertools import count
 
 import numpy as np
@@ -22,16 +23,14 @@ CLOSED = 100  # a relation seen so often goes only with the tags and heads that 
 ONCE = 20  # a label seen so often, and never twice under a head, is taken at most once
 MOST_STEPS = 500  # of the exact search in one sentence; then it goes on greedily
 Table = Float[np.ndarray, "words labels"]
-
-
-def _array() -> np.ndarray:
-    """Compiled code never reads constraints, so they do not tell two stages apart."""
-    return field(default_factory=lambda: np.ones((0, 0), bool), compare=False)
+_NONE = partial(np.ones, (0, 0), bool)
 
 
 @dataclass(frozen=True)
 class Constraints:
     """Which labels may occur where. By default there are none.
+
+    Compiled code never reads them, so they do not tell two stages apart.
 
     Args:
         tags: The UPOS tags of training. Any other tag allows all labels.
@@ -42,10 +41,10 @@ class Constraints:
     """
 
     tags: tuple[str, ...] = field(default=(), compare=False)
-    by_tag: Bool[np.ndarray, "tags+1 labels"] = _array()
-    by_side: Bool[np.ndarray, "2 labels"] = _array()
-    by_parent: Bool[np.ndarray, "labels labels"] = _array()
-    by_sibling: Bool[np.ndarray, "labels labels"] = _array()
+    by_tag: Bool[np.ndarray, "tags+1 labels"] = field(default_factory=_NONE, compare=False)
+    by_side: Bool[np.ndarray, "2 labels"] = field(default_factory=_NONE, compare=False)
+    by_parent: Bool[np.ndarray, "labels labels"] = field(default_factory=_NONE, compare=False)
+    by_sibling: Bool[np.ndarray, "labels labels"] = field(default_factory=_NONE, compare=False)
 
     keys = ("tags", "by_tag", "by_side", "by_parent", "by_sibling")
 

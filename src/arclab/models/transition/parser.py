@@ -124,7 +124,7 @@ class TransitionParser(Search, LabellingStage):
         return table
 
     def _beams(self, corpus: Corpus, width: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """Each word's head and label in each item of a last beam at least so wide, and its score."""
+        """For each word and each item of a last beam at least so wide: head, label and score."""
         stage = replace(self, decoder=replace(self.decoder, beam=max(width, self.decoder.beam)))
         return stage.each(stage.last_beam, self.words(corpus), corpus)
 
