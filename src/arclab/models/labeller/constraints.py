@@ -105,7 +105,9 @@ class Constraints:
             return labels
 
         chosen = np.repeat(is_broken, corpus.lengths)
-        table, given = scores(is_broken), fixed[chosen, None]
+        # A label counts only if its arc is right, so of two that clash the longer arc gives way.
+        table = scores(is_broken) / np.sqrt(abs(parents - words))[chosen, None]
+        given = fixed[chosen, None]
         allowed = fits[chosen] & (table > -np.inf)
         table = np.where(allowed | ~allowed.any(1, keepdims=True), table, -np.inf)
         table = np.where(given < 0, table, np.where(given == np.arange(table.shape[1]), 0, -np.inf))
