@@ -136,6 +136,7 @@ def test_whether_seeds_could_settle_a_comparison():
     uneven = ten + np.resize([-5, 5], SENTENCES) - (np.arange(SENTENCES) < 20)
     steady = error_reduction(dict.fromkeys(SAME, ten), dict.fromkeys(SAME, uneven))
     assert (lucky.is_significant, lucky.seeds_could_settle) == (False, True)
+    assert error_reduction({1: ten}, {1: uneven}).seeds_could_settle
     assert (steady.is_significant, steady.seeds_could_settle) == (False, False)
 
 

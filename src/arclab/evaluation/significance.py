@@ -34,7 +34,7 @@ class Reduction:
     interval: tuple[float, float]
     p_value: float
     p_alone: float  # by Student's t, as if it were the only comparison
-    seeds_could_settle: bool  # whether it would be significant if sentences were the only noise
+    seeds_could_settle: bool  # False if it would be unresolved even with endless seeds
 
     @property
     def is_significant(self) -> bool:
@@ -135,6 +135,8 @@ class _Family:
         self.covariance = pulls @ pulls.T
         self.sentence_degrees = max(pulls.shape[1] - len(sets), 1)
 
+        single = np.hstack([slopes[each][:, each.seeds == 1] for each in sets])
+        self.has_single_seed = single.any(axis=1)
         seeded = np.hstack([slopes[each].any(axis=0) & (each.seeds > 1) for each in sets])
         self.weights = np.hstack([slopes[each] * each.totals for each in sets])[:, seeded]
         self.scatter = np.hstack([each.scatter for each in sets])[seeded]
@@ -164,7 +166,8 @@ class _Family:
             margins = np.maximum(margins, np.sqrt(variance) * _as_t(critical, degrees))
 
         error = np.sqrt(np.maximum(sentences, self.least_variance))  # with endless seeds
-        could_settle = abs(self.values) > critical * error
+        # One seed cannot show how much of the noise more seeds would remove.
+        could_settle = (abs(self.values) > critical * error) | self.has_single_seed
         columns = (self.values, margins * self.differ, p_values, alone, could_settle)
         return [
             Reduction(value, (value - margin, min(value + margin, max(value, 100))), *rest)

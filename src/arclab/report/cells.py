@@ -8,6 +8,7 @@ from arclab.errors import ArclabError
 from arclab.evaluation import SCORE_NAMES
 from arclab.report.ablation import Report
 from arclab.report.rows import CROSSING, METRICS, Row, Spread
+from arclab.report.settings import MOST_KEYS_IN_A_NAME
 from arclab.tracking.records import OUTSIDE
 
 SINGLE_SEED = "†"
@@ -162,7 +163,7 @@ def label(report: Report, name: str, short: bool = False) -> str:
     """A row's name with the style's display names. If `short`, keys show only before numbers."""
     style, levels = report.style, report.levels[name]
     first = next(iter(report.levels.values()))
-    if len(levels) > 3:  # as in the row's own name, only what it changes
+    if len(levels) > MOST_KEYS_IN_A_NAME and len(report.levels) > 1:
         levels = {key: value for key, value in levels.items() if first.get(key) != value}
     parts = []
     for key, value in levels.items():

@@ -22,7 +22,8 @@ def findings(report: Report) -> list[str]:
         for name, rows in report.sections[-1:] if report.means else report.sections:
             lines += _rows(report, name, rows)
     if not lines:
-        for name, rows in report.sections:
+        for section in report.treebanks:
+            name, rows = report.style.name(section.name), section.rows
             best = max(rows, key=lambda row: row.scores["las"].mean)
             whose = f", at best ({cells.label(report, best.name)})" * (len(rows) > 1)
             las = cells.spread(best.scores["las"])

@@ -91,8 +91,11 @@ class Sections:
         named: dict[str, Record] = {}
         for record, scored in firsts:
             name = scored.name
-            if shared.count(name) > 1 and (path := record.params.get(f"data.{self.split}")):
-                name = f"{name} ({path})"
+            if shared.count(name) > 1:
+                if record.identity.fold:
+                    name += f" ({record.params['data.folds']} folds)"
+                elif (path := record.params.get(f"data.{self.split}", "null")) != "null":
+                    name += f" ({path})"
             if name in named:
                 raise ArclabError(
                     f"cannot pair runs that were scored on different data: runs {named[name].id} "

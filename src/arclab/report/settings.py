@@ -10,7 +10,7 @@ from arclab.tracking.identity import Setting
 from arclab.tracking.records import OUTSIDE, Record
 
 Levels = dict[str, str]  # a row's value for each key that tells rows apart, where it has one
-_MOST_KEYS_IN_A_NAME = 3
+MOST_KEYS_IN_A_NAME = 3  # with more, a name says only what its row changes
 
 
 def differing_keys(settings: Sequence[Setting]) -> list[str]:
@@ -48,7 +48,7 @@ def names_of(keys: Sequence[str], levels: Sequence[Levels]) -> list[str]:
     def name(row: Levels) -> str:
         if OUTSIDE in row:
             return row[OUTSIDE]
-        if len(keys) <= _MOST_KEYS_IN_A_NAME or OUTSIDE in keys:
+        if len(keys) <= MOST_KEYS_IN_A_NAME or OUTSIDE in keys or len(levels) == 1:
             return " ".join(f"{key}={value}" for key, value in row.items()) or "default"
         changed = [key for key in keys if row.get(key) != levels[0].get(key)]
         return " ".join(f"{key}={row.get(key, '(unset)')}" for key in changed) or "baseline"
