@@ -41,7 +41,7 @@ RETOKENISED = read_text("""\
 
 @pytest.mark.parametrize("punctuation", [True, False])
 def test_a_file_is_marked_as_its_sentences_are(punctuation):
-    marked = Gold(SENTENCES, punctuation).mark_conllu(TEXT)
+    marked = Gold(SENTENCES, punctuation).mark_conllu(TEXT.encode())
     assert marked.scores == official_scores(SENTENCES, PREDICTED, punctuation)
 
 
@@ -92,4 +92,4 @@ def test_confusions_precision_and_recall():
 
 def test_a_cut_off_file_is_refused():
     with pytest.raises(ArclabError, match="the predicted text ends there"):
-        Gold(SENTENCES).mark_conllu(str(PREDICTED[0]))
+        Gold(SENTENCES).mark_conllu(str(PREDICTED[0]).encode())

@@ -124,7 +124,7 @@ def test_any_two_tokenisations_score_as_in_udeval():
         official = udeval.evaluate(*(udeval.load_conllu(io.StringIO(f), "", {}) for f in files))
         ours = official_scores(*map(read_text, files))
         gold = Gold(read_text(files[0]))
-        marked = gold.mark_conllu(files[1])
+        marked = gold.mark_conllu(files[1].encode())
         assert marked.scores == ours
         assert gold.errors(marked, "las").sum() == pytest.approx(
             gold.words * (1 - official["LAS"].f1)

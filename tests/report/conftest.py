@@ -16,7 +16,7 @@ class StoredInMemory(Record):
         return self.store["gold"]
 
     def predictions(self, split):
-        return "".join(map(str, self.store["predicted"]))
+        return "".join(map(str, self.store["predicted"])).encode()
 
     def curve(self, metric):
         return {1: 50.0, 2: self.metrics[metric]}

@@ -107,8 +107,6 @@ def main(args: Namespace) -> None:
 
 
 def _select(args: Namespace) -> "Selection":
-    from arclab.evaluation import Gold
-    from arclab.report.outside import Outside
     from arclab.tracking import records
 
     files = {each: _named_file(each) for each in args.runs if _is_file(each)}
@@ -121,6 +119,9 @@ def _select(args: Namespace) -> "Selection":
         if args.experiment:
             return records.select_experiment(args.experiment)
         return records.select_runs(ids) if ids else records.select_latest_sweep()
+
+    from arclab.evaluation import Gold
+    from arclab.report.outside import Outside
 
     paths = [args.gold, *(files[each][1] for each in args.runs if each in files)]
     if paths.count("-") > 1:

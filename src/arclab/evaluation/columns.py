@@ -12,7 +12,7 @@ from arclab.evaluation.conventions import base_relation, universal_features
 
 Columns = dict[str, Int[np.ndarray, " words"]]
 NO_HEAD = -1
-_TOKEN_LINE = re.compile(r"[0-9]+(-[0-9]+)?\t")
+_TOKEN_LINE = re.compile(rb"[0-9]+(-[0-9]+)?\t")
 _MOST_LINES = 500_000  # that are remembered
 
 
@@ -52,14 +52,14 @@ class Coder:
             for name, numbering in self.numberings.items()
         }
 
-    def of_conllu(self, text: str) -> tuple[Int[np.ndarray, " tokens"], Columns]:
+    def of_conllu(self, text: bytes) -> tuple[Int[np.ndarray, " tokens"], Columns]:
         """A number for the ID and FORM of each word and multiword token; the words' columns.
 
         The columns include `head`. Runs agree on most lines, so each distinct one is read once.
         """
         if len(self._lines) > _MOST_LINES:
             self._forget()
-        lines = self._lines.of(text.split("\n"))
+        lines = np.fromiter(map(self._lines.__getitem__, text.split(b"\n")), np.int32)
         table = np.frombuffer(self._table, np.intc).reshape(-1, 2 + len(self.numberings))
         rows = table.take(lines[lines >= 0], axis=0)
         heads, *values = rows.compress(rows[:, 1] != NO_HEAD, axis=0).T[1:].copy()
@@ -68,9 +68,9 @@ class Coder:
     def _forget(self) -> None:
         self._lines, self._table = _Lines(self._read), array("i")
 
-    def _read(self, line: str) -> int:
+    def _read(self, line: bytes) -> int:
         """Add a word or a multiword token to the table, and return its row; -1 for other lines."""
-        cells = line.split("\t")
+        cells = line.decode(errors="replace").split("\t")
         if len(cells) != len(Word._fields) or not _TOKEN_LINE.match(line):
             return -1
         word = Word._make(cells)
@@ -81,10 +81,10 @@ class Coder:
         return len(self._table) // len(row) - 1
 
 
-class _Lines(Numbering):
-    def __init__(self, read: Callable[[str], int]) -> None:
+class _Lines(dict[bytes, int]):
+    def __init__(self, read: Callable[[bytes], int]) -> None:
         self.read = read
 
-    def __missing__(self, line: str) -> int:
+    def __missing__(self, line: bytes) -> int:
         self[line] = self.read(line)
         return self[line]

@@ -96,17 +96,17 @@ class Gold:
             self._coder.of_sentences(predicted), positions, alignment, self._counted(predicted)
         )
 
-    def mark_conllu(self, text: str) -> Prediction:
+    def mark_conllu(self, text: bytes) -> Prediction:
         """`mark` for a file that arclab wrote: far faster where it has gold's tokens."""
         tokens, values = self._coder.of_conllu(text)
         heads = values.pop("head")
         if (
-            text.startswith("# global.columns")
+            text.startswith(b"# global.columns")
             or len(heads) != len(self.heads)
             or not np.array_equal(tokens, self._tokens)
             or (heads > np.repeat(self.lengths, self.lengths)).any()
         ):
-            return self.mark(read_text(text))
+            return self.mark(read_text(text.decode(errors="replace")))
         alignment = Alignment.identity(len(heads))
         return self._mark(values, _positions(heads, self.lengths), alignment, self.counted)
 
@@ -127,7 +127,7 @@ class Gold:
 
     @cached_property
     def _tokens(self) -> Int[np.ndarray, " tokens"]:
-        return self._coder.of_conllu("".join(map(str, self.sentences)))[0]
+        return self._coder.of_conllu("".join(map(str, self.sentences)).encode())[0]
 
     def _counted(self, sentences: Sequence[Sentence]) -> Bool[np.ndarray, " words"]:
         words = [word for sentence in sentences for word in sentence.words]

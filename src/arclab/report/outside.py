@@ -30,9 +30,9 @@ class FileRecord(Record):
         """The gold file's sentences."""
         return list(self.right)
 
-    def predictions(self, key: str) -> str:
+    def predictions(self, key: str) -> bytes:
         """The text of the system's file."""
-        return "".join(map(str, self.predicted))
+        return "".join(map(str, self.predicted)).encode()
 
 
 class Outside:

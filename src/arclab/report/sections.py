@@ -165,4 +165,4 @@ def _all_folds(attempt: _Folds, folds: list[int | None]) -> list[_Scored]:
 
 
 def _mark(gold: Gold, parts: list[_Scored]) -> Prediction:
-    return gold.mark_conllu("".join(record.predictions(on.key) for record, on in parts))
+    return gold.mark_conllu(b"".join(record.predictions(on.key) for record, on in parts))

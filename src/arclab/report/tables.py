@@ -121,6 +121,10 @@ def _terminal_blocks(table: Table) -> Iterator[list[str]]:
     keys, figures = columns[: table.keys], columns[table.keys :]
     heads = 1 + bool(table.groups)
     title = _wrapped([table.title])
+    short = [key[heads - 1].rpartition(".")[2] for key in keys]
+    if _total_width(keys) > _KEYS_WIDTH and len(set(short)) == len(short):
+        for key, heading in zip(keys, short, strict=True):
+            key[heads - 1] = heading
     if _total_width(keys) > _KEYS_WIDTH:  # number the rows, and say once what each one is
         for number, row in enumerate(table.body, 1):
             pairs = (f"{table.headings[at]}={row[at]}" for at in range(table.keys))

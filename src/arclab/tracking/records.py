@@ -54,10 +54,10 @@ class Record:
         """The overrides on its command line."""
         return json.loads(self.tags.get("arclab.overrides", "[]"))
 
-    def predictions(self, key: str) -> str:
+    def predictions(self, key: str) -> bytes:
         """Its CoNLL-U for a dev or test set, such as `dev` or `test-pud`."""
         with self._downloaded(f"{key}.conllu") as path:
-            return path.read_text(encoding="utf-8", errors="replace")
+            return path.read_bytes()
 
     def gold(self, key: str) -> list[Sentence]:
         """The right trees of that set."""
