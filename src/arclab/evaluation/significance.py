@@ -21,7 +21,7 @@ ALPHA = 0.05
 _LENIENCE = 1.5
 # The simulation takes estimated variances for true ones, which understates p when they are too low.
 _CAUTION = 4 / 3
-_TINY = 1e-30  # in place of a variance of zero
+_TINY = 1e-12  # in place of a variance of zero; above rounding errors
 
 ErrorsBySeed = Mapping[int, Float[np.ndarray, " sentences"]]
 
@@ -66,17 +66,20 @@ class Errors:
                 with_seeds[frozenset(each)].append(number)
         for seeds, group in with_seeds.items():
             residuals = np.array([(runs[n] - self.means[n]) / (self.totals[n] or 1) for n in group])
-            totals, degrees = residuals.sum(axis=2), np.full(len(group), len(seeds) - 1.0)
-            if len(group) > 1:  # pair the seeds: luck that one brings to every system cancels
-                shares = (self.totals[group] + 1) / (self.totals[group] + 1).sum()
-                residuals -= np.tensordot(shares, residuals, 1)
-                # By the median, one unsteady system's luck is not taken for everyone's.
-                totals -= np.median(totals, axis=0) if len(group) > 2 else shares @ totals
-                degrees *= 1 - shares
-            self.degrees[group] = degrees
-            self.spread[group] = (totals**2).sum(axis=1) / (degrees * len(seeds))
+            # Seeds are paired: luck that one brings to every system cancels.
+            shares = (self.totals[group] + 1) / (self.totals[group] + 1).sum() * (len(group) > 1)
+            totals, kept = residuals.sum(axis=2), (len(seeds) - 1) * (1 - shares)
+            residuals -= np.tensordot(shares, residuals, 1)
             scatter = residuals.var(axis=2).sum(axis=1) * residuals.shape[2]
-            self.scatter[group] = scatter / (degrees * len(seeds))
+            self.scatter[group] = scatter / (kept * len(seeds))
+            if len(group) > 2:
+                # By the median, one system's own luck is not taken for everyone's. It removes
+                # none of an outlier's variance, and about its share of another's: count half.
+                totals, kept = totals - np.median(totals, axis=0), (kept + len(seeds) - 1) / 2
+            else:
+                totals = residuals.sum(axis=2)
+            self.degrees[group] = kept
+            self.spread[group] = (totals**2).sum(axis=1) / (kept * len(seeds))
 
 
 class Term(NamedTuple):
