@@ -54,7 +54,10 @@ def calibration_error(probabilities, is_right):
 
 def main(model, path, language):
     gold, parser = [s.without_columns("deps") for s in read(path)], arclab.load(model)
-    systems, in_gold = {"free": unconstrained(parser), "constrained": parser}, errors(gold, language)
+    systems, in_gold = (
+        {"free": unconstrained(parser), "constrained": parser},
+        errors(gold, language),
+    )
     for name, system in systems.items():
         parsed = system.parse(gold)
         found = errors(parsed, language) - in_gold

@@ -79,6 +79,8 @@ def test_components_from_another_package(sample):
     parsed = read_text(files["parse"])
     assert max(abs(h - m) for s in parsed for m, h in enumerate(s.heads, 1) if h) == 3
     assert score(sample.dev, parsed).uas > 60
-    again = subprocess.check_output([sys.executable, "-m", "arclab", "parse", "net/model", "net/dev.conllu"])
+    again = subprocess.check_output(
+        [sys.executable, "-m", "arclab", "parse", "net/model", "net/dev.conllu"]
+    )
     assert again == Path("net/dev.conllu").read_bytes()
     assert score(sample.dev, read_text(again.decode())).uas > 40  # chance is under 20
