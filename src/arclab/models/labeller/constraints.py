@@ -20,6 +20,7 @@ from arclab.evaluation import base_relation
 
 CHANCES = 5.0  # the times that an unseen combination should have occurred by chance
 CLOSED = 100  # a relation seen so often goes only with the tags and heads that it was seen with
+RARE = 20
 ONCE = 20  # a label seen so often, and never twice under a head, is taken at most once
 MOST_STEPS = 500  # of the exact search in one sentence; then it goes on greedily
 Table = Float[np.ndarray, "words labels"]
