@@ -7,7 +7,6 @@ _target_: arclab.encoders.Pretrained
 name: ??? # on Hugging Face, or a folder
 revision: null # a branch or a commit; a model remembers the commit
 mix: null # the transformer's layers to average; by default [4,6,8] of 12
-projection: 256 # the length to which their mean is projected
 precision: auto # or float32, bfloat16, int8
 tune: false # whether to train the transformer too
 tuned_layers: 4 # how many of the top layers in use

@@ -24,7 +24,7 @@ from arclab.training import PredictedTags, check_components, train
 from arclab.transitions import ArcStandard
 
 SCORER = Biaffine(arc_rank=32, label_rank=16, part_rank=16)
-SIZES = {"word_width": 16, "tag_width": 16, "layers": 1, "units": 32, "projection": 16}
+SIZES = {"word_width": 16, "tag_width": 16, "layers": 1, "units": 32}
 slow = pytest.mark.slow
 
 

@@ -89,7 +89,7 @@ class Encoder(Configurable, Named, ABC):
         return ""
 
     def opened(self, model: Path) -> Self:
-        """The encoder of a model that has just been loaded from this folder."""
+        """The encoder of a model that is being loaded from this folder."""
         return self
 
     def bundle(self, model: Path) -> None:

@@ -6,7 +6,7 @@ from typing import Annotated, Any, NamedTuple, Self
 import jax
 import jax.numpy as jnp
 from jax import Array
-from jaxtyping import Int
+from jaxtyping import Float, Int
 
 from arclab._support.settings import Range
 from arclab.encoders.base import Vectors
@@ -48,14 +48,9 @@ class BiLstm(Embeddings):
     def width(self) -> int:
         return 2 * self.units
 
-    @property
-    def input_width(self) -> int:
-        """The length of what the first layer reads for a word."""
-        return super().width
-
     def initial(self, key: Array) -> Any:
         first, *keys = jax.random.split(key, 1 + self.layers)
-        widths = [self.input_width, *[self.width] * (self.layers - 1)]
+        widths = [super().width, *[self.width] * (self.layers - 1)]
         lstm = [Bidirectional(width, self.units, k) for width, k in zip(widths, keys, strict=True)]
         return Weights(super().initial(first), lstm)
 
@@ -63,23 +58,22 @@ class BiLstm(Embeddings):
         return weights._replace(tables=super().inherited(earlier, weights.tables))
 
     def __call__(
-        self, weights: Any, inputs: Any, position: Int[Array, "rows n"], key: Array | None
+        self,
+        weights: Any,
+        inputs: Any,
+        position: Int[Array, "rows n"],
+        key: Array | None,
+        gates: Float[Array, "n rows 8*units"] | None = None,
     ) -> Vectors:
-        keys = split(key, 2)
-        embedded = self.embedded(weights.tables, inputs, next(keys))
-        return self.in_context(weights.lstm, embedded, position, next(keys))
-
-    def in_context(
-        self, lstm: list[Bidirectional], sources: list[Vectors], position: Array, key: Array | None
-    ) -> Vectors:
-        """The LSTM's outputs, from one or more vectors for each word."""
-        keys = split(key, 2 + self.layers)
-        if len(sources) > 1:  # a word must sometimes do with its spelling or its tags alone
+        """`gates` is what any other input adds to those of the first layer."""
+        keys = split(key, 3 + self.layers)
+        sources = self.embedded(weights.tables, inputs, next(keys))
+        if len(sources) > 1 or gates is not None:  # a word must sometimes do without each of them
             kept = dropout(
                 jnp.ones((*position.shape, len(sources))), self.input_dropout, next(keys)
             )
             sources = [x * kept[..., i, None] for i, x in enumerate(sources)]
         x, continues = jnp.concatenate(sources, axis=-1).swapaxes(0, 1), position.T[..., None] > 0
-        for layer in lstm:
-            x = layer(dropout(x, self.dropout, next(keys)), continues)
+        for layer in weights.lstm:
+            x, gates = layer(dropout(x, self.dropout, next(keys)), continues, gates), None
         return dropout(x, self.dropout, next(keys)).swapaxes(0, 1)

@@ -24,8 +24,10 @@ class Lstm(eqx.Module):
         self.from_input = Dense(inputs, 4 * units, keys[0])
         self.weight = Dense(units, 4 * units, keys[1]).weight
 
-    def __call__(self, x: Float[Array, "n rows inputs"], continues: Continues) -> States:
-        return recur(self.weight, self.from_input(x), continues)
+    def __call__(
+        self, x: Float[Array, "n rows inputs"], continues: Continues, more: Gates
+    ) -> States:
+        return recur(self.weight, self.from_input(x) + more, continues)
 
 
 class Bidirectional(eqx.Module):
@@ -38,11 +40,16 @@ class Bidirectional(eqx.Module):
         self.forward, self.backward = (Lstm(inputs, units, k) for k in jax.random.split(key))
 
     def __call__(
-        self, x: Float[Array, "n rows inputs"], continues: Continues
+        self,
+        x: Float[Array, "n rows inputs"],
+        continues: Continues,
+        more: Float[Array, "n rows 8*units"] | None = None,
     ) -> Float[Array, "n rows 2*units"]:
+        """The outputs. `more` is what any other input adds to the gates of both directions."""
+        ahead, back = jnp.split(jnp.zeros((1, 1, 2)) if more is None else more, 2, axis=-1)
         is_continued = jnp.roll(continues, -1, axis=0)  # a row's first position never continues
-        backward = self.backward(x[::-1], is_continued[::-1])[::-1]
-        return jnp.concatenate([self.forward(x, continues), backward], axis=-1)
+        backward = self.backward(x[::-1], is_continued[::-1], back[::-1])[::-1]
+        return jnp.concatenate([self.forward(x, continues, ahead), backward], axis=-1)
 
 
 def recurrence(weight: Array, from_input: Gates, continues: Continues) -> States:

@@ -19,9 +19,7 @@ from arclab.data.batches import Layout
 from arclab.data.corpus import Corpus
 from arclab.encoders.base import Inputs, Vectors
 from arclab.encoders.bilstm import BiLstm
-from arclab.encoders.embeddings import Tables, Width
-from arclab.encoders.layers import Dense, dropout, split, triangle
-from arclab.encoders.lstm import Bidirectional
+from arclab.encoders.layers import dropout, split, triangle
 from arclab.encoders.transformer import (
     Checkpoint,
     Precision,
@@ -29,8 +27,10 @@ from arclab.encoders.transformer import (
     piece_batch,
     word_vectors,
 )
+from arclab.encoders.transformer.products import floating, product
 from arclab.errors import ArclabError
 
+SCALE = 0.35  # of the standardised vectors, which learn best at about the size of the embeddings
 BUNDLED = "encoder"  # the subfolder in which a self-contained model has its checkpoint
 _is_caching = False
 
@@ -49,10 +49,10 @@ def caching() -> Iterator[None]:
 class Weights(NamedTuple):
     """The weights of `Pretrained`."""
 
-    tables: Any | Tables
-    lstm: Any | list[Bidirectional]
-    projection: Any | Dense  # of the transformer's vectors
-    tuned: Any | TunedLayers  # its top layers, or None if it is frozen
+    tables: Any  # the embeddings
+    lstm: Any
+    weight: Any  # from the transformer's vectors to the gates of the first LSTM layer
+    tuned: Any  # the transformer's top layers, or None if it is frozen
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -66,7 +66,6 @@ class Pretrained(BiLstm, saved_as="pretrained"):
         revision: A branch or a commit there. A model remembers the commit.
         mix: The transformer's layers to average, by default three from its middle. Those above
             them are never run.
-        projection: The length to which that mean is projected.
         tune: Whether to train the transformer too, or leave it frozen.
         tuned_layers: How many of the top layers in use are then trained.
         rate: Their learning rate at its peak.
@@ -79,7 +78,6 @@ class Pretrained(BiLstm, saved_as="pretrained"):
     name: str = "FacebookAI/xlm-roberta-base"  # type: ignore[misc]
     revision: str | None = None
     mix: tuple[Annotated[int, Range(0, 96)], ...] | None = None
-    projection: Width = 256
     tune: bool = False
     tuned_layers: Annotated[int, Range(1, 96)] = 4
     rate: Annotated[float, Range(0, 1, excluding=0)] = 1e-4
@@ -115,10 +113,6 @@ class Pretrained(BiLstm, saved_as="pretrained"):
     @property
     def columns(self) -> set[str]:
         return super().columns | {"form"}
-
-    @property
-    def input_width(self) -> int:
-        return super().input_width + self.projection
 
     def content_hash(self) -> str:
         self.checkpoint.check_memory(self.mixed, self.tuned)
@@ -167,8 +161,9 @@ class Pretrained(BiLstm, saved_as="pretrained"):
             top = TunedLayers.blank(self.checkpoint.config, self.mixed, self.tuned)
         elif self.tune:
             top = TunedLayers.pretrained(self.checkpoint, self.mixed, self.tuned)
-        projection = Dense(self.checkpoint.width, self.projection, keys[1], scale=0.3)
-        return Weights._make([*super().initial(keys[0]), projection, top])
+        width = self.checkpoint.width
+        weight = jax.random.normal(keys[1], (8 * self.units, width)) / width**0.5
+        return Weights._make([*super().initial(keys[0]), weight, top])
 
     def rates(self, rate: Array, progress: Array) -> PyTree[Array]:
         return Weights(rate, rate, rate, self.rate * triangle(self.warm_up, progress))
@@ -197,14 +192,17 @@ class Pretrained(BiLstm, saved_as="pretrained"):
         )
         return lambda layout: (embeddings(layout), layout.gather(vectors))
 
-    def __call__(
+    def __call__(  # type: ignore[override]
         self, weights: Any, inputs: Any, position: Int[Array, "rows n"], key: Array | None
     ) -> Vectors:
-        keys, (rows, given) = split(key, 4), inputs
+        keys, (rows, given) = split(key, 3), inputs
         if isinstance(given, tuple):  # pieces, for which the tuned layers give the words in order
             number = jnp.cumsum(position > 0).reshape(position.shape) - 1
-            given = weights.tuned(given, next(keys), self.precision)[jnp.maximum(number, 0)]
-        vectors = weights.projection(dropout(jnp.float32(given), self.dropout, next(keys)))
-        vectors *= position[..., None] > 0
-        sources = [*self.embedded(weights.tables, rows, next(keys)), vectors]
-        return self.in_context(weights.lstm, sources, position, next(keys))
+            vectors = weights.tuned(given, next(keys), self.precision)[jnp.maximum(number, 0)]
+            given = vectors * (position[..., None] > 0)
+        x = dropout(SCALE * jnp.float32(given).swapaxes(0, 1), self.dropout, next(keys))
+        # This is most of the LSTM's work, and so it gets the transformer's narrow number type.
+        gates = product(x.reshape(position.size, -1), weights.weight, floating(self.precision))
+        return super().__call__(
+            weights, rows, position, next(keys), gates.reshape(*x.shape[:2], -1)
+        )

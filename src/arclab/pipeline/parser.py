@@ -1,7 +1,7 @@
 """A trained parser: a list of stages, and the ways to give it sentences."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from itertools import chain
 from pathlib import Path
 from typing import Any, TypedDict, TypeVar, Unpack
@@ -70,8 +70,7 @@ class Parser:
     def load(cls, folder: str | Path) -> "Parser":
         """Open a model folder. `arclab.load` also imports the stages that it may name."""
         cache_compilations()
-        parser = storage.load(Path(folder), cls)
-        return replace(parser, stages=tuple(stage.opened(Path(folder)) for stage in parser.stages))
+        return storage.load(Path(folder), cls)
 
     def save(self, folder: str | Path, self_contained: bool = False) -> None:
         """Write the model to a folder of its own, in place of any model there.

@@ -83,7 +83,7 @@ class Stage(eqx.Module, Named):
         )
 
     def opened(self, folder: Path) -> Self:
-        """The stage of a model that has just been loaded from this folder."""
+        """The stage of a model that is being loaded from this folder."""
         return self
 
     def bundle(self, folder: Path) -> None:

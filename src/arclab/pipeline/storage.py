@@ -67,7 +67,8 @@ def load(folder: Path, kind: type[T]) -> T:
             raise ValueError("model.json and weights.npz were not saved together")
         if not all(np.isfinite(a).all() for a in arrays.values() if a.dtype.kind == "f"):
             raise ValueError("some weights are NaN or infinite")
-        return _rebuild(kind, described if checksum else migrated(described, arrays), arrays)
+        described = described if checksum else migrated(described, arrays)
+        return _rebuild(kind, described, arrays, folder)
 
 
 def digest(folder: Path) -> str:
@@ -128,7 +129,7 @@ def _store(array: np.ndarray, arrays: Arrays) -> dict[str, Any]:
     return {"sparse": name, "length": len(array)}
 
 
-def _rebuild(kind: Any, value: Any, arrays: Arrays) -> Any:
+def _rebuild(kind: Any, value: Any, arrays: Arrays, folder: Path) -> Any:
     """The inverse of `_describe`. The types come from the code, and only names from the file."""
     if get_origin(kind) in (Union, UnionType):
         options = [option for option in get_args(kind) if option is not type(None)]
@@ -140,21 +141,22 @@ def _rebuild(kind: Any, value: Any, arrays: Arrays) -> Any:
     if isinstance(kind, type) and (is_dataclass(kind) or issubclass(kind, Named)):
         kind = kind.named(value["kind"]) if issubclass(kind, Named) else kind
         types, keys = get_type_hints(kind), _keys(kind).items()
-        built = kind(**{n: _rebuild(types[n], value[k], arrays) for k, n in keys if k in value})
-        return _with_weights(built, value["weights"], arrays) if "weights" in value else built
+        built = kind(
+            **{n: _rebuild(types[n], value[k], arrays, folder) for k, n in keys if k in value}
+        )
+        is_stage = isinstance(built, Stage)
+        return _with_weights(built.opened(folder), value["weights"], arrays) if is_stage else built
     if isinstance(value, dict) and value.keys() & {"array", "sparse"}:
         return _fetch(value, arrays)
     if get_origin(kind) is tuple:
         kinds = get_args(kind)[:1] * len(value) if ... in get_args(kind) else get_args(kind)
-        return tuple(_rebuild(*pair, arrays) for pair in zip(kinds, value, strict=True))
+        return tuple(_rebuild(*pair, arrays, folder) for pair in zip(kinds, value, strict=True))
     return (
         base64.b64decode(value) if kind is bytes else kind(value) if kind is np.float32 else value
     )
 
 
-def _with_weights(stage: Any, described: list[dict[str, Any]], arrays: Arrays) -> Any:
-    if not isinstance(stage, Stage):
-        return stage
+def _with_weights(stage: Stage, described: list[dict[str, Any]], arrays: Arrays) -> Stage:
     likes, structure = jax.tree.flatten(jax.eval_shape(lambda: stage.initial(jax.random.key(0))))
     leaves = [_fetch(each, arrays, like.size) for each, like in zip(described, likes, strict=False)]
     found = [(a.shape, a.dtype) for a in leaves]

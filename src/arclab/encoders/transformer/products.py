@@ -70,7 +70,7 @@ class Linear(eqx.Module):
     bias: Float[Array, " outputs"]
 
     def __call__(self, x: Inputs, roles: Roles, dtype: str) -> Float[Array, "n outputs"]:
-        return _product(x, self.weight, dtype) + self.bias
+        return product(x, self.weight, dtype) + self.bias
 
 
 def _dot(subscripts: str, x: Array, y: Array, dtype: str) -> Array:
@@ -80,8 +80,8 @@ def _dot(subscripts: str, x: Array, y: Array, dtype: str) -> Array:
 
 
 @partial(jax.custom_vjp, nondiff_argnums=(2,))
-def _product(x: Array, weight: Array, dtype: str) -> Array:
-    """JAX's own derivative would multiply in float32, and round the results instead."""
+def product(x: Array, weight: Array, dtype: str) -> Array:
+    """`x @ weight.T` in this number type. JAX's own derivative would multiply in float32."""
     return _dot("ni,oi->no", x, weight, dtype)
 
 
@@ -95,7 +95,7 @@ def _backward(dtype: str, saved: tuple[Array, Array], gradient: Array) -> tuple[
     return _dot("no,oi->ni", gradient, weight, dtype), _dot("no,ni->oi", gradient, x, dtype)
 
 
-_product.defvjp(_forward, _backward)
+product.defvjp(_forward, _backward)
 
 
 class Int8Linear(eqx.Module):

@@ -5,10 +5,10 @@ chances to occur.
 """
 
 import heapq
+import itertools
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import partial
-from itertools import count
 
 import numpy as np
 from jaxtyping import Bool, Float, Int
@@ -18,9 +18,8 @@ from arclab.data.labels import Labels
 from arclab.data.lifting import unmarked
 from arclab.evaluation import base_relation
 
-CHANCES = 5.0  # the times that an unseen combination should have occurred by chance
-CLOSED = 100  # a relation seen so often goes only with the tags and heads that it was seen with
-RARE = 20
+CHANCES = 5.0  # the times that two labels should have been siblings by chance
+CLOSED = 100  # a relation, tag or side seen so often goes only with what it was seen with
 ONCE = 20  # a label seen so often, and never twice under a head, is taken at most once
 MOST_STEPS = 500  # of the exact search in one sentence; then it goes on greedily
 Table = Float[np.ndarray, "words labels"]
@@ -58,20 +57,27 @@ class Constraints:
         own, parents = relation[gold.labels], gold.parents
         tags, tag = np.unique(gold.column("upos"), return_inverse=True)
         is_known = (tags != "_") & has_tags
-        by_tag = _allowed(tag, own, relation)[is_known]
-        by_parent = _allowed(own[parents][parents >= 0], own[parents >= 0], relation, len(relation))
+        has_head = parents >= 0
+        pairs = own[parents][has_head], own[has_head]
 
         children = _children(gold, gold.labels, len(relation))
         children = children[children.any(1)].astype(np.float32)
         each, together = children.sum(0), children.T @ children - np.diag(children.sum(0))
-        by_sibling = (together > 0) | (np.outer(each, each) / len(children) < CHANCES)
-        np.fill_diagonal(by_sibling, (together.diagonal() > 0) | (each < ONCE))
+        is_rare = np.outer(each, each) / max(len(children), 1) < CHANCES
+        np.fill_diagonal(is_rare, each < ONCE)
+        # If a head takes one obj at most, then an obj:lvc, however rare, counts as that one.
+        is_single = np.isin(relation, relation[(together.diagonal() == 0) & (each >= ONCE)])
+        is_rare &= ~(is_single & (relation[:, None] == relation))
+        count = relation.max() + 1
+        by_tag = _allowed(tag, own, np.bincount(tag), count)[is_known]
+        by_side = _allowed(_sides(gold), own, np.bincount(_sides(gold), minlength=2), count)
+        by_parent = _allowed(*pairs, np.bincount(own, minlength=count), count)
         return cls(
             tuple(tags[is_known]),
-            np.vstack([by_tag, np.ones(len(relation), bool)]),
-            _allowed(_sides(gold), own, relation, 2),
-            by_parent[relation],
-            by_sibling,
+            np.vstack([by_tag, np.ones(count, bool)])[:, relation],
+            by_side[:, relation],
+            by_parent[np.ix_(relation, relation)],
+            (together > 0) | is_rare,
         )
 
     def obeyed(
@@ -135,7 +141,7 @@ class Constraints:
                 is_clash = ~fits[labels[a], labels[b]]
                 yield from zip(a[is_clash].tolist(), b[is_clash].tolist(), strict=True)
 
-        first, order = table.argmax(1), count(1)
+        first, order = table.argmax(1), itertools.count(1)
         queue: list[tuple[float, int, np.ndarray, dict[int, np.ndarray]]] = [(0, 0, first, {})]
         is_free = (table > -np.inf).sum(1) > 1
         labels = first
@@ -157,20 +163,17 @@ class Constraints:
 
 
 def _allowed(
-    context: Int[np.ndarray, " n"],
-    seen: Int[np.ndarray, " n"],
-    relation: Int[np.ndarray, " labels"],
-    contexts: int = 0,
-) -> Bool[np.ndarray, "contexts labels"]:
-    """Which labels each context allows, from the relations that were seen in the contexts."""
-    counts = np.zeros((max(contexts, context.max(initial=0) + 1), relation.max() + 1))
-    np.add.at(counts, (context, seen), 1)
-    of_context, of_relation = counts.sum(1, keepdims=True), counts.sum(0)
-    is_rare = of_context * of_relation / max(len(seen), 1) < CHANCES
-    is_open = (np.maximum(of_context, of_relation) < CLOSED) | (
-        np.minimum(of_context, of_relation) < ONCE
-    )
-    return ((counts > 0) | (is_rare & is_open))[:, relation]
+    contexts: Int[np.ndarray, " n"],
+    relations: Int[np.ndarray, " n"],
+    chances: Int[np.ndarray, " contexts"],
+    count: int,
+) -> Bool[np.ndarray, "contexts relations"]:
+    """Which of `count` relations each context allows, from the pairs seen and its own frequency."""
+    seen = np.zeros((len(chances), count))
+    np.add.at(seen, (contexts, relations), 1)
+    # What is never seen at all, as after `start_from`, says nothing.
+    is_closed = (np.maximum(chances[:, None], seen.sum(0)) >= CLOSED) & (chances[:, None] > 0)
+    return (seen > 0) | ~(is_closed & seen.any(0))
 
 
 def _numbered(names: Sequence[str]) -> Int[np.ndarray, " names"]:
