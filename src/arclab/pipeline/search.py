@@ -63,6 +63,7 @@ class Search(Stage):
             found = corpus.split(heads)[number]
             raise corpus.sentences[number].error(
                 f"the decoder {self.decoder.name} gave heads that form no tree: {found}"
+                + "; some of its scores may be NaN" * (max(found) < 0)
             )
         return corpus
 

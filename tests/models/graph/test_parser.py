@@ -12,9 +12,8 @@ from arclab.data.batches import layouts
 from arclab.data.corpus import Corpus
 from arclab.data.text import of_words
 from arclab.data.trees import nonprojective_arcs
-from arclab.decoders import Decoder, Eisner1, Eisner2, Eisner3, Mh4, Mst
+from arclab.decoders import Decoder, Eisner1, Eisner2, Eisner3, Mh4, Mst, counts
 from arclab.errors import ArclabError
-from arclab.learners import sparse
 from arclab.models.graph import GraphParser, Pruner
 from arclab.models.graph.linear import TemplateParts
 from arclab.models.graph.parser import tree_score
@@ -64,7 +63,7 @@ def test_margins_are_differences_of_tree_scores(sample, decoder):
 
 @pytest.mark.parametrize("decoder", [Mst(), pytest.param(Eisner2(), marks=slow)], ids=repr)
 def test_the_expectation_is_the_gradient_of_the_log_likelihood(sample, decoder, monkeypatch):
-    monkeypatch.setattr(sparse, "GRAIN", 0.001)
+    monkeypatch.setattr(counts, "GRAIN", 0.001)
     stage, corpus = set_up([min(sample.train, key=lambda s: abs(len(s) - 5))], decoder)
     example = first_example(stage, corpus)
     [gradient] = dense(run(stage.expectation, example, 0)[0])

@@ -22,7 +22,10 @@ def tree(text):
     return of_words(tags).with_columns(upos=tags).with_tree(heads, labels)
 
 
-TRAIN = [tree("N:2:who V:0:top N:2:what"), tree("A:3:how A:3:how V:0:top D:5:which N:3:what")] * 200
+TRAIN = [
+    tree("N:2:who V:0:top N:2:what A:2:how"),
+    tree("A:3:how A:3:how V:0:top D:5:which N:3:what"),
+] * 200
 LABELS = Labels.seen_in(TRAIN)
 
 

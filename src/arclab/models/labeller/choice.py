@@ -74,20 +74,26 @@ class LabellingStage(Stage):
             dev: The dev sentences with theirs, as the stages before this one leave them.
             has_tags: Whether the model knows each word's UPOS.
         """
-        found = self(calibration.sample_of(dev))
+        stage = replace(self, constraints=Constraints.learnt(train, self.labels, has_tags))
+        found = stage(calibration.sample_of(dev))
         gold = found.with_targets(self.labels.names)
         is_attached = found.heads == gold.heads
-        table = self.table(found)[is_attached]
-        best = table.argmax(1)
+        table, chosen = (
+            self.table(found)[is_attached],
+            self.labels.numbers(found.deprels)[is_attached],
+        )
 
         def confidence(temperature: np.float32) -> Float[np.ndarray, " words"]:
-            return softmax(table / temperature).max(1, initial=0)
+            return softmax(table / temperature)[np.arange(len(table)), chosen]
 
-        gaps = np.diff(np.sort(table)[:, -2:].clip(-1e30), axis=1)
-        guess = float(np.median(gaps[gaps < 1e20]) / 5 or 1) if (gaps < 1e20).any() else 1.0
-        temperature = calibration.temperature(best == gold.labels[is_attached], confidence, guess)
-        constraints = Constraints.learnt(train, self.labels, has_tags)
-        return replace(self, constraints=constraints, label_temperature=temperature)
+        # Start where the runner-up is typically about a hundred times less likely.
+        gaps = np.ptp(np.sort(table)[:, -2:], axis=1)
+        gaps = gaps[(gaps > 0) & (gaps < np.inf)]
+        guess = float(np.median(gaps)) / 5 if gaps.size else 1.0
+        found_temperature = calibration.temperature(
+            chosen == gold.labels[is_attached], confidence, guess
+        )
+        return replace(stage, label_temperature=found_temperature)
 
 
 def check_labels(labels: Labels, earlier: Labels) -> None:

@@ -21,6 +21,7 @@ from arclab.evaluation import base_relation
 CHANCES = 5.0  # the times that two labels should have been siblings by chance
 CLOSED = 100  # a relation, tag or side seen so often goes only with what it was seen with
 ONCE = 20  # a label seen so often, and never twice under a head, is taken at most once
+LEAF = 0.2  # a relation whose words have fewer children than this, on average, marks leaves
 MOST_STEPS = 500  # of the exact search in one sentence; then it goes on greedily
 Table = Float[np.ndarray, "words labels"]
 _NONE = partial(np.ones, (0, 0), bool)
@@ -68,10 +69,13 @@ class Constraints:
         # If a head takes one obj at most, then an obj:lvc, however rare, counts as that one.
         is_single = np.isin(relation, relation[(together.diagonal() == 0) & (each >= ONCE)])
         is_rare &= ~(is_single & (relation[:, None] == relation))
-        count = relation.max() + 1
-        by_tag = _allowed(tag, own, np.bincount(tag), count)[is_known]
-        by_side = _allowed(_sides(gold), own, np.bincount(_sides(gold), minlength=2), count)
-        by_parent = _allowed(*pairs, np.bincount(own, minlength=count), count)
+        count, sides = relation.max() + 1, _sides(gold)
+        by_tag = _allowed(_seen(tag, own, len(tags), count))[is_known]
+        by_side = _allowed(_seen(sides, own, 2, count))
+        # Only the relations of function words limit their children's: others go with too many.
+        under, each_relation = _seen(*pairs, count, count), np.bincount(own, minlength=count)
+        is_leaf = (each_relation >= CLOSED) & (under.sum(1) < LEAF * each_relation)
+        by_parent = (under > 0) | ~(is_leaf[:, None] & (each_relation > 0))
         return cls(
             tuple(tags[is_known]),
             np.vstack([by_tag, np.ones(count, bool)])[:, relation],
@@ -162,18 +166,18 @@ class Constraints:
         return first
 
 
-def _allowed(
-    contexts: Int[np.ndarray, " n"],
-    relations: Int[np.ndarray, " n"],
-    chances: Int[np.ndarray, " contexts"],
-    count: int,
-) -> Bool[np.ndarray, "contexts relations"]:
-    """Which of `count` relations each context allows, from the pairs seen and its own frequency."""
-    seen = np.zeros((len(chances), count))
-    np.add.at(seen, (contexts, relations), 1)
-    # What is never seen at all, as after `start_from`, says nothing.
-    is_closed = (np.maximum(chances[:, None], seen.sum(0)) >= CLOSED) & (chances[:, None] > 0)
-    return (seen > 0) | ~(is_closed & seen.any(0))
+def _seen(
+    contexts: Int[np.ndarray, " n"], relations: Int[np.ndarray, " n"], *shape: int
+) -> Int[np.ndarray, "contexts relations"]:
+    counts = np.zeros(shape, int)
+    np.add.at(counts, (contexts, relations), 1)
+    return counts
+
+
+def _allowed(seen: Int[np.ndarray, "contexts relations"]) -> Bool[np.ndarray, "contexts relations"]:
+    """The pairs that were seen, and those of which both are rare or one was never seen."""
+    contexts, relations = seen.sum(1, keepdims=True), seen.sum(0)
+    return (seen > 0) | (np.maximum(contexts, relations) < CLOSED) | (contexts * relations == 0)
 
 
 def _numbered(names: Sequence[str]) -> Int[np.ndarray, " names"]:
