@@ -142,6 +142,8 @@ def test_stray_spaces_are_no_part_of_a_value_and_are_written_back():
         "# 1 is the best",
         "1 . Fill in the _ with one word .",
         "1\tThis sentence has a number .",
+        "1\tIntroduction",
+        "3\tcats\tsleep\t.",
         "1,5 or 2,5 ; _ ; who knows",
         "Tabs\tpart\tthese\tsix\twords\t.",
         "Mr. Li of Yahoo! came , too .",

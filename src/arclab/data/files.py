@@ -19,13 +19,13 @@ Format = Literal["conllu", "text", "raw", "lines", "either"]
 _FIRST_WORDS = re.compile(r"(?:^|[\r\n])([^\S\r\n]*[^#\s][^\r\n]*)[\r\n]")
 _CONLLU_COMMENT = re.compile(r"(^|[\r\n])# ?(sent_id|text|global\.columns) ?=")
 _WORD_LINE = re.compile(
-    r"""\d[-.\d]*(\t\S+)+\s*$                     # a number and values, between tabs
-    | \s*\d[^\t]*(\t[^\t]*){5} | ([^\t]*\t){2,}_\t
+    r"""\s*\d[-.\d]*\ ?(\t[^\t]*){5} | ([^\t]*\t){2,}_\t
     # The same, if its tabs became spaces, or a spreadsheet's commas: then there is a `_`.
     | (?=.*[\s,;]_([\s,;]|$)) \s*1(-\d+)?
       ( (\s+\S+){5} (\s*$|\s+(\d+|_)\s+\S+((\s+\S+){2})?\s*$) | ([,;]("[^"]*"|[^,;]*)){5} )""",
     re.VERBOSE,
 )
+_FEW_COLUMNS = re.compile(r"1(\t\S+)+\s+2\t")
 _FIRST_WORD_LINE = re.compile(r"\n1(\t[^\t\n]+){5}")
 
 
@@ -125,9 +125,10 @@ def _opening(blocks: Iterator[str]) -> list[str]:
 
 
 def _is_conllu(opening: str) -> bool:
-    words = _FIRST_WORDS.search(opening + "\n")
-    comments = opening[: words.start()] if words else opening
-    return bool(_CONLLU_COMMENT.search(comments) or (words and _WORD_LINE.match(words[1][:5000])))
+    if not (words := _FIRST_WORDS.search(opening + "\n")):
+        return bool(_CONLLU_COMMENT.search(opening))
+    is_word_line = _WORD_LINE.match(words[1][:5000]) or _FEW_COLUMNS.match(opening, words.start(1))
+    return bool(is_word_line or _CONLLU_COMMENT.search(opening, 0, words.start()))
 
 
 def _without_conllu(blocks: Iterable[str], source: str) -> Iterator[str]:

@@ -175,7 +175,9 @@ class Sentence:
     @property
     def tokens(self) -> list[Token]:
         """The tokens of the text: the multiword ones, and each word outside them."""
-        multiword = {token.first: token for token in self.multiword_tokens}
+        multiword = {
+            token.first: token for token in self.multiword_tokens if token.first < token.last
+        }
         tokens: list[Token] = []
         for i, word in enumerate(self.words, 1):
             if not tokens or i > tokens[-1].last:

@@ -50,6 +50,7 @@ def checked(blocks: Iterable[str], source: str) -> Iterator[str]:
         attached = list(_ATTACHED.finditer(block))
         # Earlier blocks excuse a few odd words, but not a raw text that follows them.
         lead = min(lead, 20) + len(_DETACHED.findall(block)) - len(attached)
+        lead += block.count("\n") // 10  # so does text with hardly any punctuation
         if lead < 0:
             end = attached[0].end()
             line += block.count("\n", 0, end)

@@ -44,11 +44,11 @@ def as_sentences(given: Input, segmenter: Segments | None = None) -> Iterator[Se
 
 
 def chunks(sentences: Iterable[Sentence], limit: int) -> Iterator[list[Sentence]]:
-    """Lists of about `limit` words."""
+    """Lists of about `limit` words, or fewer if the words are huge."""
     chunk, words = [], 0
     for sentence in sentences:
         chunk.append(sentence)
-        words += len(sentence)
+        words += max(len(sentence), sum(map(len, sentence.forms)) // 20)
         if words >= limit:
             yield chunk
             chunk, words = [], 0
