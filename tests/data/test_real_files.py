@@ -74,6 +74,7 @@ def test_the_first_word_line_sets_the_number_of_columns():
     [
         (lambda text: text.replace("\t", ","), "line 3: columns are not separated by tabs"),
         (lambda text: text.replace("\t", ";"), "line 3: columns are not separated by tabs"),
+        (lambda _: "1\tThey\n2\tleft\n", "line 1: 2 columns, not 10"),
         (
             lambda text: "My corpus\n" + text,
             "line 4: this is CoNLL-U, but the file opens with text",
@@ -129,8 +130,8 @@ def test_an_interruption_between_the_old_model_and_the_new_leaves_the_old(parser
     parser.save("model")
     monkeypatch.setattr(atomic.Path, "replace", interrupt)
     with pytest.raises(KeyboardInterrupt):
-        replace(parser, temperature=7.0).save("model")
-    assert arclab.load("model").temperature == parser.temperature
+        replace(parser, columns=("xpos",)).save("model")
+    assert arclab.load("model").columns == parser.columns != ("xpos",)
 
 
 cells = st.text(st.characters(exclude_characters="\t\n\r"), min_size=1, max_size=4)
