@@ -14,7 +14,7 @@ from argparse import ArgumentParser
 from collections.abc import Sequence
 
 from arclab._support.signals import Terminated, raising_on_sigterm
-from arclab.cli import compare, components, evaluate, export, parse, record, run, show
+from arclab.cli import compare, components, evaluate, export, parse, record, review, run, show
 from arclab.errors import ArclabError
 
 COMMANDS = {
@@ -23,6 +23,7 @@ COMMANDS = {
     "evaluate": evaluate,
     "compare": compare,
     "record": record,
+    "review": review,
     "show": show,
     "export": export,
     "list": components,

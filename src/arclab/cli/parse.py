@@ -1,8 +1,11 @@
 """Parse text, or fill in HEAD and DEPREL in a CoNLL-U file, with a trained model."""
 
 from argparse import ArgumentParser, Namespace
+from pathlib import Path
+from typing import Any
 
 import arclab
+from arclab.errors import ArclabError
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -39,6 +42,9 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--keep-tags", action="store_true", help="parse from the input's tags; predict those with _"
     )
+    parser.add_argument(
+        "--least-sure", type=int, metavar="N", help="write only the N most worth correcting"
+    )
     parser.add_argument("--threads", type=int, metavar="N", help="default: one for each core")
 
 
@@ -46,9 +52,24 @@ def main(args: Namespace) -> None:
     """Run the command."""
     from arclab._support import programs
 
-    options = {
-        name: value for name, value in vars(args).items() if name not in ("command", "model")
-    }
+    own = ("command", "model", "least_sure")
+    options = {name: value for name, value in vars(args).items() if name not in own}
     with programs.reusing():
-        parser = arclab.load(args.model)
-        parser.parse_file(**options)
+        if args.least_sure is None:
+            arclab.load(args.model).parse_file(**options)
+        else:
+            _write_least_sure(args.model, args.least_sure, **options)
+
+
+def _write_least_sure(
+    model: str, count: int, input: str, output: str, format: Any, **options: Any
+) -> None:
+    from arclab.annotation import least_sure
+    from arclab.data import read, write
+
+    if (options.pop("k_best"), options.pop("sample")) != (None, None):
+        raise ArclabError("--least-sure gives one tree a sentence; drop --k-best and --sample")
+    if Path(input).is_file() and Path(output).is_file() and Path(input).samefile(output):
+        raise ArclabError(f"{output}: the chosen sentences would overwrite all the others")
+    parser = arclab.load(model)
+    write(least_sure(parser, read(input, format, parser.segmenter), count, **options), output)
