@@ -7,9 +7,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.optimize import minimize
 
+from arclab.decoders.counts import GRAIN, PartCounts
 from arclab.learners import Crf, Mira, Perceptron
 from arclab.learners.online import State
-from arclab.learners.sparse import GRAIN, Differences, PartCounts
+from arclab.learners.sparse import Differences
 
 SIZE, ROOM = 12, 20  # so that features repeat and cancel
 update = jax.jit(lambda learner, *arguments: learner.update(*arguments), static_argnums=0)

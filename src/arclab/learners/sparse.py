@@ -9,7 +9,7 @@ from jax import Array, lax
 from jaxtyping import Float, Int, UInt32
 
 from arclab._support.loops import Index, add, at, put, tabulate, total
-from arclab.decoders.counts import PartCounts as PartCounts
+from arclab.decoders.counts import PartCounts
 
 
 class Differences(NamedTuple):

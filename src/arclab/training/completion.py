@@ -16,11 +16,12 @@ from arclab.data.corpus import Corpus
 from arclab.data.labels import Labels
 from arclab.data.sentence import FREE
 from arclab.decoders import Eisner1, Scores
+from arclab.decoders.counts import PartCounts
 from arclab.decoders.parts import Parts
 from arclab.errors import ArclabError
 from arclab.learners import Crf, Mira
 from arclab.learners.online import Outcome
-from arclab.learners.sparse import Differences, PartCounts
+from arclab.learners.sparse import Differences
 from arclab.learners.trainer import Trainer
 from arclab.models.graph.linear import TemplateParts
 from arclab.models.graph.parser import GraphParser

@@ -16,7 +16,6 @@ from arclab.decoders import Decoder, Eisner1, Eisner2, Eisner3, Mh4, Mst, counts
 from arclab.errors import ArclabError
 from arclab.models.graph import GraphParser, Pruner
 from arclab.models.graph.linear import TemplateParts
-from arclab.models.graph.parser import tree_score
 from arclab.models.graph.steps import reachable
 from arclab.scorers import Linear
 
@@ -44,7 +43,7 @@ def dense(differences):
 
 
 def target_score(stage, example):
-    return tree_score(stage.scores(example), example.heads)
+    return stage.scores(example).of_tree(example.heads)
 
 
 run = compiled(as_kernel)

@@ -11,8 +11,9 @@ from jaxtyping import Float, Int, PyTree, UInt32
 from arclab._support.loops import at, tabulate, total
 from arclab.data.batches import Example
 from arclab.data.labels import Labels
+from arclab.decoders.counts import PartCounts
 from arclab.learners.online import Outcome
-from arclab.learners.sparse import Differences, PartCounts
+from arclab.learners.sparse import Differences
 from arclab.models.graph.parser import Counts, GraphParser
 from arclab.models.graph.scoring import PartFeatures, PartScore
 from arclab.models.labeller.choice import check_labels

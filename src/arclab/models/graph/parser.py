@@ -13,14 +13,15 @@ import numpy as np
 from jax import Array, lax
 from jaxtyping import Bool, Float, Int, PyTree
 
-from arclab._support.loops import Index, at, tabulate, total
+from arclab._support.loops import Index, at, tabulate
 from arclab.data.batches import SHAPES, Example, padded_sizes
 from arclab.data.corpus import Corpus
 from arclab.decoders.base import NO_HEAD, Decoder, ExactDecoder, Scores, exact
+from arclab.decoders.counts import PartCounts
 from arclab.decoders.dual import certifying
 from arclab.decoders.parts import Parts, tree_parts
 from arclab.learners.online import Outcome
-from arclab.learners.sparse import Differences, PartCounts
+from arclab.learners.sparse import Differences
 from arclab.models.graph.scoring import PartFeatures, PartScore, PartScorer, tabulated
 from arclab.pipeline.search import Search, Trees, with_probabilities
 
@@ -142,7 +143,7 @@ class GraphParser(Search):
         """The same, for trees drawn at random."""
         scores, key = self.scores(example), jax.random.key(at(example.noise, 1))
         trees = self.exact_for(example).sample(self._calibrated(scores), key, count)
-        totals = lax.map(partial(tree_score, scores), trees)
+        totals = lax.map(scores.of_tree, trees)
         return trees.T, jnp.broadcast_to(totals, trees.T.shape)
 
     def minimum_risk(self, example: Example) -> Int[Array, " n"]:
@@ -219,14 +220,3 @@ class GraphParser(Search):
 def arc_loss(example: Example, h: Index, m: Index) -> Array:
     """What it costs to give word m the head h."""
     return at(example.cost, m) * (h != at(example.heads, m))
-
-
-def tree_score(scores: Scores, heads: Int[Array, " n"]) -> Float[Array, ""]:
-    """The sum of the scores of a tree's parts."""
-    parts = tree_parts(heads, scores.length)
-
-    def of_kind(kind: str) -> Array:
-        rows, count = parts[kind]
-        return total(lambda i: jnp.float32(scores.of({kind: tuple(at(rows, i))})), 0, count)
-
-    return sum(map(of_kind, scores.higher), of_kind("arc"))

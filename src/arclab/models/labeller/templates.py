@@ -11,9 +11,10 @@ from jaxtyping import Float, Int
 from arclab._support.loops import Index, add, arg_max, at, put, tabulate, total
 from arclab.data.batches import Example
 from arclab.data.labels import Labels
+from arclab.decoders.counts import PartCounts
 from arclab.decoders.parts import family
 from arclab.learners.online import Outcome, Weights
-from arclab.learners.sparse import Differences, PartCounts
+from arclab.learners.sparse import Differences
 from arclab.models.labeller.stage import LabelScorer
 from arclab.models.templates import Templates
 from arclab.scorers.linear.features import SentenceFeatures, row_scores

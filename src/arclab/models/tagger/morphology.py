@@ -13,8 +13,9 @@ from jaxtyping import Float, Int, UInt32
 from arclab._support.loops import arg_max, at, maximum, put, tabulate, total
 from arclab.data.batches import Example
 from arclab.data.corpus import Corpus
+from arclab.decoders.counts import PartCounts
 from arclab.learners.online import Outcome, Weights
-from arclab.learners.sparse import Differences, PartCounts
+from arclab.learners.sparse import Differences
 from arclab.models.features import hashed
 from arclab.models.tagger import lexicon
 from arclab.models.tagger.tagset import TagSet

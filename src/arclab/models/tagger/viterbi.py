@@ -10,8 +10,9 @@ from jaxtyping import Float, Int
 from arclab._support.loops import arg_max, at, put
 from arclab.data.batches import Example
 from arclab.data.corpus import Corpus
+from arclab.decoders.counts import PartCounts
 from arclab.learners.online import Outcome, Weights
-from arclab.learners.sparse import Differences, PartCounts
+from arclab.learners.sparse import Differences
 from arclab.pipeline.stage import Stage
 from arclab.scorers.linear.features import Features, SentenceFeatures, row_scores
 

@@ -16,9 +16,10 @@ from arclab._support.registry import Named
 from arclab.data.batches import ABSENT, SHAPES, Example, shapes_of
 from arclab.data.corpus import Corpus
 from arclab.data.sentence import FREE
+from arclab.decoders.counts import PartCounts
 from arclab.errors import ArclabError
 from arclab.learners.online import Outcome
-from arclab.learners.sparse import Differences, PartCounts
+from arclab.learners.sparse import Differences
 from arclab.models.calibration import sample_of
 from arclab.models.labeller.choice import LabellingStage, check_labels
 from arclab.models.transition.confidence import CONFIDENCE_BEAM, BeamCalibration
