@@ -6,7 +6,7 @@ epochs: null # by default, as many as suit the network and the size of the treeb
 average: true
 loss: hamming # or no_punctuation
 optimiser: adam # or momentum
-rate: 0.006 # at its peak; it then falls to 0 at the last step
+rate: null # at its peak: by default 0.006, or 0.003 over a pretrained encoder
 momentum: 0.9
 weight_decay: 0.1
 batch_words: 448

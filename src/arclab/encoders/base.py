@@ -30,6 +30,7 @@ class Encoder(Configurable, Named, ABC):
     section = "encoder"
     # Whether its vectors are so good that tags are best predicted from them too.
     serves_tagger: ClassVar[bool] = False
+    usual_rate: ClassVar[float] = 0.006  # the learning rate, unless the learner has its own
     # Beside dropout, the settings that may change when training goes on from a model.
     free_settings: ClassVar[tuple[str, ...]] = ()
 

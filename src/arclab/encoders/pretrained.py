@@ -87,6 +87,7 @@ class Pretrained(BiLstm, saved_as="pretrained"):
     folder: str | None = field(default=None, repr=False, compare=False, metadata={"saved": False})
 
     serves_tagger = True
+    usual_rate = 0.003
     free_settings = ("name", "revision", "mix", "rate", "warm_up", "precision", "tuned_layers")
 
     @cached_property

@@ -52,7 +52,7 @@ class State(NamedTuple):
 
 @dataclass(frozen=True, kw_only=True)
 class Neural(Learner):
-    """Minibatch gradient descent, by default for as many epochs as suit network and treebank.
+    """Minibatch gradient descent, by default with the epochs and rate that suit the network.
 
     Args:
         optimiser: Adam (Kingma and Ba 2015), or stochastic gradient descent with momentum.
@@ -63,7 +63,7 @@ class Neural(Learner):
     """
 
     optimiser: Literal["adam", "momentum"] = "adam"
-    rate: Rate = 0.006
+    rate: Rate | None = None
     momentum: Share = 0.9
     weight_decay: Share = 0.1
     batch_words: Annotated[int, Range(16, 100_000)] = 448
@@ -75,7 +75,7 @@ class Neural(Learner):
         corpus: Corpus,
         minibatch: Callable[[Layout], Any],
     ) -> Optimisation[Stages]:
-        """Set to work on stages that learn together, for `epochs`, which must be set.
+        """Set to work on stages that learn together, once `epochs` and `rate` are set.
 
         Args:
             stages: With their first weights.

@@ -11,6 +11,7 @@ import numpy as np
 from jax import Array
 from jaxtyping import Float, PyTree
 
+from arclab._support.memory import keep_freed_memory
 from arclab._support.programs import compiled, stored
 from arclab.data.batches import Layout, by_word, layouts, shapes_of
 from arclab.data.corpus import Corpus
@@ -59,6 +60,7 @@ class Encoding(Stage):
         return self.encoder.inherited(earlier.encoder, earlier.weights)
 
     def opened(self, folder: Path) -> Self:
+        keep_freed_memory()
         return replace(self, encoder=self.encoder.opened(folder))
 
     def bundle(self, folder: Path) -> None:
@@ -87,6 +89,7 @@ HeadFactory = Callable[[Task, int], Head]  # from a task and the width of the en
 
 def first_encoding(task: Task, encoder: Encoder) -> Encoding:
     """The encoder, fitted to the training data and with its first weights."""
+    keep_freed_memory()
     earlier = task.earlier_stage(Encoding)
     if earlier:
         check_sizes(encoder, earlier.encoder, *encoder.free_settings)
@@ -111,10 +114,11 @@ def fit_network(
     return trainer.fit("network", work, task.evaluate)
 
 
-def with_epochs(learner: Neural, task: Task, encoder: Encoder, scorer: Any) -> Neural:
-    """The learner with its own number of epochs, or else the encoder's, or else the scorer's."""
+def with_defaults(learner: Neural, task: Task, encoder: Encoder, scorer: Any) -> Neural:
+    """The learner with the epochs and the rate that suit the network, unless it has its own."""
     words = int(task.train.lengths.sum())
-    return replace(learner, epochs=learner.epochs or encoder.epochs(words) or scorer.epochs(words))
+    epochs = learner.epochs or encoder.epochs(words) or scorer.epochs(words)
+    return replace(learner, epochs=epochs, rate=learner.rate or encoder.usual_rate)
 
 
 def in_rows(corpus: Corpus, function: Callable[[Layout], Any]) -> Any:

@@ -21,7 +21,7 @@ from arclab.models.graph.parser import GraphParser
 from arclab.models.graph.pruner import Pruner, first_order
 from arclab.models.graph.roles import NetworkParts, PerceptronParts, Projection
 from arclab.models.labeller import label_head
-from arclab.models.network import Head, HeadFactory, first_encoding, fit_network, with_epochs
+from arclab.models.network import Head, HeadFactory, first_encoding, fit_network, with_defaults
 from arclab.models.recipe import Recipe
 from arclab.models.task import Task
 from arclab.pipeline.stage import Stage, predict
@@ -57,7 +57,7 @@ class NeuralGraph(Recipe):
             *map(Head, [*pruners, parser]),
             label_head(task, width, self.scorer),
         ]
-        learner = with_epochs(self._descent, task, encoding.encoder, self.scorer)
+        learner = with_defaults(self._descent, task, encoding.encoder, self.scorer)
         network: Any = fit_network(trainer, task, learner, encoding, heads)
         *before, _, labeller = network
 
@@ -110,5 +110,5 @@ class NeuralGraph(Recipe):
         learner = self.learner
         if isinstance(learner, Crf):
             shared = {name: getattr(learner, name) for name in ("epochs", "average", "loss")}
-            return Neural(**shared, rate=learner.rate or Neural.rate)
+            return Neural(**shared, rate=learner.rate)
         return learner.first_stage if isinstance(learner, NeuralPerceptron) else learner

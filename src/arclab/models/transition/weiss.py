@@ -21,7 +21,7 @@ from arclab.errors import require
 from arclab.learners import Neural, NeuralPerceptron
 from arclab.learners.online import Weights
 from arclab.learners.trainer import Trainer
-from arclab.models.network import Head, HeadFactory, first_encoding, fit_network, with_epochs
+from arclab.models.network import Head, HeadFactory, first_encoding, fit_network, with_defaults
 from arclab.models.recipe import Recipe
 from arclab.models.task import Task
 from arclab.models.transition.derivations import with_derivations
@@ -124,5 +124,5 @@ class NeuralTransition(Recipe):
         heads.append(Head(greedy, LocalLoss(), oracle_decisions(greedy, task.train)))
         learner = self.learner
         learner = learner.first_stage if isinstance(learner, NeuralPerceptron) else learner
-        learner = with_epochs(learner, task, encoding.encoder, self.scorer)
+        learner = with_defaults(learner, task, encoding.encoder, self.scorer)
         return fit_network(trainer, task, learner, encoding, heads)
