@@ -12,9 +12,14 @@ from arclab.evaluation import score
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")), ROOT / "experiments/README.md"]
 
-MANUAL = [page for page in PAGES[:-1] if page.name not in ("extending.md", "performance.md")]
+ELSEWHERE = (
+    "extending.md",
+    "treebanking.md",
+    "performance.md",
+)  # tests and benchmarks of their own
+MANUAL = [page for page in PAGES[:-1] if page.name not in ELSEWHERE]
 # These need a person, a cluster or the network.
-NOT_QUICK = re.compile(r"^(make|pip|mlflow|export) |slurm|_ID\b")
+NOT_QUICK = re.compile(r"^(make|pip|mlflow|export) |slurm|_ID\b|xlmr|=accurate")
 
 
 @pytest.mark.parametrize("page", ["python.md", "decoders.md"])

@@ -14,10 +14,17 @@ DECODERS = sorted(path.stem for path in CONF.glob("decoder/*.yaml"))
 LEARNERS = ["perceptron", "mira", "neural", "neural_perceptron"]
 PAIRS = [(decoder, learner) for decoder in DECODERS for learner in LEARNERS]
 PAIRS += [(decoder, "crf") for decoder in DECODERS if decoder in ExactDecoder.known()]
+# The perceptron differs from MIRA only in its step, and `neural` is the first stage of
+# `neural_perceptron`. So one decoder of each kind is enough for those two.
+TRAINED = [
+    (decoder, learner)
+    for decoder, learner in PAIRS
+    if learner not in ("perceptron", "neural") or decoder in ("eisner2", "dual2", "arc_swap")
+]
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(("decoder", "learner"), PAIRS)
+@pytest.mark.parametrize(("decoder", "learner"), TRAINED)
 def test_every_combination_learns_a_few_sentences(sample, decoder, learner):
     _, settings = Catalogue().compose(f"decoder={decoder}", f"learner={learner}")
     few = [sentence for sentence in sample.train if 6 <= len(sentence) <= 14][:12]

@@ -32,4 +32,7 @@ def test_the_features_that_saved_models_rely_on_do_not_change():
     words = lexicon.TagFeatures(lexicon.Lexicon())(Corpus.of([of_words(["L’été", "1984"])]))
     templates = segmenting.TOKEN_END + segmenting.SENTENCE_END + segmenting.MULTIWORD
     templates = " ".join((templates + lemmatiser._TEMPLATES).split())
-    assert (crc32(words.tag_features.tobytes()), crc32(templates.encode())) == (2082948425, 3131023775)
+    assert (crc32(words.tag_features.tobytes()), crc32(templates.encode())) == (
+        2082948425,
+        3131023775,
+    )
