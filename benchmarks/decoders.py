@@ -1,6 +1,6 @@
-"""Microseconds per sentence for the decoders alone, on one core. Linux only.
+"""CPU microseconds per sentence for the decoders alone, on one core. Linux only.
 
-    python benchmarks/decoders.py [--trained MODEL_DIR FILE.conllu] [--growth]
+    python benchmarks/decoders.py [--trees ...] [--tasks ...] [--words ...] [--peers ...] [--growth]
 
 SuPar, SynJax and ufal.chu_liu_edmonds are timed too, where they are installed.
 """
@@ -8,6 +8,7 @@ SuPar, SynJax and ufal.chu_liu_edmonds are timed too, where they are installed.
 # ruff: noqa: E402
 import argparse
 import os
+import time
 import timeit
 from functools import partial
 from importlib.util import find_spec
@@ -17,50 +18,55 @@ os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])  # before any library co
 import jax
 import numpy as np
 
-import arclab
 from arclab import decoders
 from arclab._support.loops import one_kernel
-from arclab.data import read
-from arclab.data.batches import Corpus
 from arclab.decoders import Cky, Cube, Eisner1, Eisner2, Eisner3, Mst, Scores
+from arclab.decoders.parts import PARTS
 
-WORDS = (16, 32, 64, 128)
+FAMILIES = {"eisner": Eisner1(), "siblings": Eisner2(), "spanning": Mst()}
+TASKS = ["best", "gradient", "entropy", "sample"]  # "gradient" is log Z with its gradient
 random = np.random.default_rng(0)
 
 
 def seconds(call) -> float:
-    """The best of a few calls, after one that may compile."""
-    timer = timeit.Timer(lambda: jax.block_until_ready(call()))
+    """The least CPU time of a few calls, after one that may compile."""
+    timer = timeit.Timer(lambda: jax.block_until_ready(call()), timer=time.process_time)
     timer.timeit(1)
     first = timer.timeit(1)
-    return min([first, *timer.repeat(min(20, int(0.5 / first)), 1)])
+    return min([first, *timer.repeat(min(20, int(0.2 / first)), 1)])
 
 
-def ours(arc, sibling, lengths) -> dict:
-    arc, sibling = jax.device_put((arc, sibling))
-    return {
-        "eisner1": partial(decoders.eisner1, arc, lengths),
-        "eisner2": partial(decoders.eisner2, arc, sibling, lengths),
-        "marginals": partial(decoders.marginals, Eisner1(), arc, lengths),
-        "mst": partial(decoders.mst, arc, lengths),
+def arclab(family, tables, lengths) -> dict:
+    def trees(tables):
+        return decoders.distribution(FAMILIES[family], lengths=lengths, **tables)
+
+    tasks = {
+        "best": lambda tables: trees(tables).best(),
+        "gradient": jax.value_and_grad(lambda tables: trees(tables).log_partition().sum()),
+        "entropy": lambda tables: trees(tables).entropy(),
+        "sample": lambda tables: trees(tables).sample(jax.random.key(0), 1),
     }
+    return {name: partial(jax.jit(task), jax.device_put(tables)) for name, task in tasks.items()}
 
 
-def supar(arc, sibling, lengths) -> dict:
+def supar(family, tables, lengths) -> dict:
     import torch
-    from supar.structs import Dependency2oCRF, DependencyCRF
+    from supar.structs import Dependency2oCRF, DependencyCRF, MatrixTree
 
     torch.set_num_threads(1)
-    arc, sibling = (torch.tensor(scores, requires_grad=True) for scores in (arc, sibling))
-    lengths = torch.tensor(lengths).long()
+    scores = [torch.tensor(table, requires_grad=True) for table in tables.values()]
+    kind = {"eisner": DependencyCRF, "siblings": Dependency2oCRF, "spanning": MatrixTree}[family]
+    trees = partial(kind, scores if scores[1:] else scores[0], torch.tensor(lengths).long())
     return {
-        "eisner1": lambda: DependencyCRF(arc, lengths).argmax,
-        "eisner2": lambda: Dependency2oCRF((arc, sibling), lengths).argmax,
-        "marginals": lambda: DependencyCRF(arc, lengths).marginals,
-    }
+        "best": lambda: trees().argmax,
+        "gradient": lambda: torch.autograd.grad(trees().log_partition.sum(), scores),
+        "entropy": lambda: trees().entropy,
+    } | ({} if family == "spanning" else {"sample": lambda: trees().sample()})
 
 
-def synjax(arc, sibling, lengths) -> dict:
+def synjax(family, tables, lengths) -> dict:
+    if family == "siblings":
+        return {}
     # Its type checks, and one call of a private function, fail on current JAX.
     jax.core.is_constant_dim = lambda dimension: isinstance(dimension, int)
     import jaxtyping
@@ -68,56 +74,46 @@ def synjax(arc, sibling, lengths) -> dict:
     jaxtyping.config.update("jaxtyping_disable", True)
     from synjax import SpanningTreeCRF
 
-    trees = partial(SpanningTreeCRF, directed=True, projective=True, single_root_edge=True)
-    return {
-        "eisner1": partial(jax.jit(lambda arc: trees(arc).argmax()), arc),
-        "marginals": partial(jax.jit(lambda arc: trees(arc).marginals()), arc),
+    options = {"directed": True, "single_root_edge": True, "projective": family == "eisner"}
+    trees = partial(SpanningTreeCRF, lengths=lengths + 1, **options)
+    tasks = {
+        "best": lambda arc: trees(arc).argmax(),
+        "gradient": jax.value_and_grad(lambda arc: trees(arc).log_partition().sum()),
+        "entropy": lambda arc: trees(arc).entropy(),
+        "sample": lambda arc: trees(arc).sample(jax.random.key(0)),
     }
+    arc = jax.device_put(tables["arc"])
+    return {name: partial(jax.jit(task), arc) for name, task in tasks.items()}
 
 
-def ufal(arc, sibling, lengths) -> dict:
+def ufal(family, tables, lengths) -> dict:
     from ufal.chu_liu_edmonds import chu_liu_edmonds
 
-    matrices = [
-        np.array(a[: n + 1, : n + 1].T, float, order="C") for a, n in zip(arc, lengths, strict=True)
-    ]
-    return {"mst": lambda: [chu_liu_edmonds(matrix) for matrix in matrices] and None}
+    pairs = zip(tables["arc"], lengths, strict=True)
+    matrices = [np.array(arc[: n + 1, : n + 1].T, float, order="C") for arc, n in pairs]
+    search = {"best": lambda: [chu_liu_edmonds(matrix) for matrix in matrices] and None}
+    return search if family == "spanning" else {}
 
 
-def random_scores() -> None:
-    systems = {"arclab": ours} | {
-        f.__name__: f for f in (supar, synjax, ufal) if find_spec(f.__name__)
-    }
-    print(f"{'words':20}" + "".join(f"{words:>10}" for words in WORDS))
-    for system, calls in systems.items():
+def random_scores(families, tasks, sizes, peers) -> None:
+    """One root, scores from a standard normal, and every sentence at full length."""
+    systems = [arclab, *(f for f in (supar, synjax, ufal) if f.__name__ in peers)]
+    print(f"{'words':30}" + "".join(f"{words:>10}" for words in sizes))
+    for family in families:
         rows = {}
-        for words in WORDS:
-            batch, size = min(64, 2048 // words), words + 1
-            arc, sibling = (
-                random.standard_normal((batch, *[size] * k), np.float32) for k in (2, 3)
-            )
-            for task, call in calls(arc, sibling, np.full(batch, words, np.int32)).items():
-                rows.setdefault(task, []).append(1e6 * seconds(call) / batch)
-        for task, row in rows.items():
-            print(f"{task:10}{system:10}" + "".join(f"{time:10,.0f}" for time in row), flush=True)
-
-
-def trained_scores(model: str, path: str) -> None:
-    """`mst` on the arc scores of a first-order model, in batches of 64 sentences by length."""
-    trained = arclab.load(model).parser
-    stage, sentences = trained.stage, sorted(read(path), key=len)
-    arcs = jax.jit(
-        lambda w, batch: batch.map(partial(one_kernel(lambda *a: stage.scores(*a).arc), w))
-    )
-    batches = []
-    for batch, _ in Corpus.of(sentences, stage.features.attributes).batches():
-        lengths = batch.examples.length[: batch.used]
-        size = lengths.max() + 1
-        scores = np.asarray(arcs(trained.weights, batch))[: batch.used, :size, :size]
-        batches.append((np.nan_to_num(scores, neginf=-1e9), np.zeros(0), lengths))
-    for system in [ours, ufal] if find_spec("ufal") else [ours]:
-        time = sum(seconds(system(*batch)["mst"]) for batch in batches) / len(sentences)
-        print(f"mst on trained scores, {system.__name__}: {1e6 * time:.1f}")
+        for words in sizes:
+            batch = min(64, 2048 // words) if family == "spanning" else min(64, 1024 // words)
+            kinds = [kind for kind in FAMILIES[family].parts if kind != "stop"]
+            shapes = {kind: (batch, *PARTS[kind].shape(words + 1)) for kind in kinds}
+            tables = {kind: random.standard_normal(s, np.float32) for kind, s in shapes.items()}
+            for system in systems:
+                for task, call in system(family, tables, np.full(batch, words, np.int32)).items():
+                    if task in tasks:
+                        row = rows.setdefault((tasks.index(task), system.__name__), [])
+                        row.append(1e6 * seconds(call) / batch)
+        for (task, system), row in sorted(rows.items()):
+            times = "".join(f"{time:10,.{int(time < 100)}f}" for time in row)
+            print(f"{family:10}{tasks[task]:10}{system:10}{times}", flush=True)
 
 
 def growth() -> None:
@@ -149,12 +145,14 @@ def growth() -> None:
 
 if __name__ == "__main__":
     options = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
-    options.add_argument("--trained", nargs=2, metavar=("MODEL_DIR", "FILE"))
+    installed = [peer for peer in ("supar", "synjax", "ufal") if find_spec(peer)]
+    options.add_argument("--trees", nargs="+", default=list(FAMILIES), choices=FAMILIES)
+    options.add_argument("--tasks", nargs="+", default=TASKS, choices=TASKS)
+    options.add_argument("--words", nargs="+", default=[16, 32, 64, 128], type=int)
+    options.add_argument("--peers", nargs="*", default=installed, choices=installed)
     options.add_argument("--growth", action="store_true")
     args = options.parse_args()
-    if args.trained:
-        trained_scores(*args.trained)
-    elif args.growth:
+    if args.growth:
         growth()
     else:
-        random_scores()
+        random_scores(args.trees, args.tasks, args.words, args.peers)

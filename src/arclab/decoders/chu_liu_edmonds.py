@@ -43,17 +43,17 @@ class Graph(NamedTuple):
     def has_nan(self, length: Index) -> Bool[Array, ""]:
         """Whether an arc scored NaN. Read as infinity, it was chosen, unless it is the root's."""
 
-        def is_infinite(m: Array) -> Array:
-            return jnp.maximum(self.chosen(self.arcs.gain, m), at(self.arcs.gain, m, 0)) == jnp.inf
+        def is_number(m: Array) -> Array:
+            return (self.chosen(self.arcs.gain, m) < jnp.inf) & (at(self.arcs.gain, m, 0) < jnp.inf)
 
-        return total(is_infinite, 1, length + 1) > 0
+        return total(is_number, 1, length + 1) < length
 
 
 def contract(arc: Float[Array, "n n"], length: Index, single_root: bool) -> Graph:
     """The graph once every node has chosen an arc, and every cycle has been contracted."""
     size = len(arc)
     arcs = Arcs(
-        gain=jnp.pad(nan_as_infinity(arc.T), ((0, size), (0, 0))),
+        gain=jnp.pad(arc.T, ((0, size), (0, 0))),
         entry=lax.broadcasted_iota(int, (2 * size, size), 0),
         runner_up=jnp.full((2 * size, size), -jnp.inf),
     )
@@ -63,7 +63,8 @@ def contract(arc: Float[Array, "n n"], length: Index, single_root: bool) -> Grap
         node, graph = state
 
         def gain(h: Array) -> Array:
-            return jnp.where(at(graph.outermost, h) == node, -jnp.inf, at(graph.arcs.gain, node, h))
+            worth = nan_as_infinity(at(graph.arcs.gain, node, h))
+            return jnp.where(at(graph.outermost, h) == node, -jnp.inf, worth)
 
         head, best = arg_max(gain, int(single_root), length + 1)
         graph = graph._replace(

@@ -17,7 +17,7 @@ from jaxtyping import Float, Int
 from arclab._support.loops import put
 from arclab.decoders.base import ExactDecoder, Marginals, Scores
 from arclab.decoders.parts import PARTS
-from arclab.decoders.tables import Tables, over_batches
+from arclab.decoders.tables import Tables, is_concrete, over_batches
 
 Exact = Tables[ExactDecoder]
 Sums = tuple[Marginals, Float[Array, "*batch"]]
@@ -26,7 +26,7 @@ Sums = tuple[Marginals, Float[Array, "*batch"]]
 def _sums(tables: Exact, kinds: tuple[str, ...]) -> Sums:
     decoder = tables.decoder
     careful = partial(decoder.part_marginals, kinds=kinds)
-    quick = None if tables.vectorised else decoder.shortcut(tables.scores())
+    quick = decoder.shortcut(tables.scores()) if tables.shortcut and not tables.vectorised else None
     if quick is None:
         return tables.map(careful)
 
@@ -44,10 +44,14 @@ def _sums(tables: Exact, kinds: tuple[str, ...]) -> Sums:
 _compiled_sums = over_batches(_sums)
 
 
-@partial(jax.custom_vjp, nondiff_argnums=(1,))
 def sums(tables: Exact, kinds: tuple[str, ...]) -> Sums:
     """The marginals of some kinds of part, and the log-partition function."""
-    return _compiled_sums(tables, kinds=tuple(sorted(kinds)))
+    return _call(_with_vjp, tables, tuple(sorted(kinds)))
+
+
+@partial(jax.custom_vjp, nondiff_argnums=(1,))
+def _with_vjp(tables: Exact, kinds: tuple[str, ...]) -> Sums:
+    return _compiled_sums(tables, kinds=kinds)
 
 
 def _sums_forward(tables: Exact, kinds: tuple[str, ...]) -> tuple[Sums, tuple[Exact, Marginals]]:
@@ -64,7 +68,7 @@ def _sums_backward(_: object, saved: tuple[Exact, Marginals], cotangent: Sums) -
     return (replace(jax.tree.map(lambda _: None, tables), parts=gradient),)
 
 
-sums.defvjp(_sums_forward, _sums_backward)
+_with_vjp.defvjp(_sums_forward, _sums_backward)
 
 
 @over_batches
@@ -79,13 +83,17 @@ def _gradient(tables: Exact, direction: Marginals, weight: Float[Array, " batch"
     return jax.tree.map(lambda p, s: jnp.where(p == 0, 0, s + (p.T * weight).T), values, slopes)
 
 
-@jax.custom_jvp
 def log_partition(tables: Exact) -> Float[Array, "*batch"]:
     """The log-partition function. Only its derivative runs the outside pass."""
+    return _call(_log_partition, tables)
+
+
+@jax.custom_jvp
+def _log_partition(tables: Exact) -> Array:
     return _compiled_sums(tables, kinds=())[1]
 
 
-@log_partition.defjvp
+@_log_partition.defjvp
 def _log_partition_slope(primals: tuple[Exact], tangents: tuple[Exact]) -> tuple[Array, Array]:
     marginals, value = sums(primals[0], tuple(primals[0].parts))
     return value, expectation(marginals, tangents[0].parts)
@@ -102,18 +110,22 @@ def expectation(marginals: Marginals, parts: dict[str, Array]) -> Float[Array, "
     return sum(map(mean, parts), jnp.float32(0))
 
 
-@partial(jax.custom_jvp, nondiff_argnums=(1,))
 def k_best(tables: Exact, k: int) -> tuple[Int[Array, "*batch k n"], Float[Array, "*batch k"]]:
     """The k best trees and their scores."""
-    return _k_best(tables, k=k)
+    return _call(_k_best, tables, k)
+
+
+@partial(jax.custom_jvp, nondiff_argnums=(1,))
+def _k_best(tables: Exact, k: int) -> tuple[Array, Array]:
+    return _compiled_k_best(tables, k=k)
 
 
 @over_batches
-def _k_best(tables: Exact, k: int) -> tuple[Array, Array]:
+def _compiled_k_best(tables: Exact, k: int) -> tuple[Array, Array]:
     return tables.map(partial(tables.decoder.k_best, k=k))
 
 
-@k_best.defjvp
+@_k_best.defjvp
 def _k_best_slope(k: int, primals: tuple[Exact], tangents: tuple[Exact]) -> tuple[Any, Any]:
     heads, totals = k_best(primals[0], k)
     changes = replace(primals[0], parts=tangents[0].parts, allowed=None)
@@ -129,3 +141,8 @@ def tree_scores(tables: Exact, heads: Int[Array, "*batch k n"]) -> Float[Array, 
 @over_batches
 def _tree_scores(tables: Exact, heads: Array) -> Array:
     return tables.map(lambda scores, trees: jax.vmap(partial(Scores.of_tree, scores))(trees), heads)
+
+
+def _call(function: Any, tables: Exact, *settings: Any) -> Any:
+    """Call a function that has a derivative rule. The rule costs as much time as a short search."""
+    return (function.__wrapped__ if is_concrete(tables) else function)(tables, *settings)

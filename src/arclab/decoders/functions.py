@@ -16,6 +16,7 @@ A score of NaN, or a length that does not fit, is an error; under `jit` it gives
 scores.
 """
 
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np  # noqa: F401 (for the examples)
@@ -229,7 +230,7 @@ def marginals(
     [0.0, 0.5, 0.5]
     """
     tables = Tables.of(exact(decoder, "marginals"), lengths, {"arc": arc, **higher}, allowed)
-    by_kind, log_partition = derivatives.sums(tables, ("arc",))
+    by_kind, log_partition = derivatives.sums(replace(tables, shortcut=False), ("arc",))
     return Marginals(by_kind["arc"], checked_scores(log_partition))
 
 

@@ -79,26 +79,27 @@ class Elimination:
 
         def restore(k: Array, used: Array) -> Array:
             """`used` holds the probabilities of the arcs that are left once k is eliminated."""
-            remains, is_eliminated = _remaining(self.pivots, k), at(self.pivots, k) > -jnp.inf
+            remains = _remaining(self.pivots, k)
             _, shares = _shares(jnp.where(remains, at(weights, k), -jnp.inf), self.single_root)
 
             def via_k(m: Array) -> Array:
                 return at(used, m) * _ratio(_through(weights, k, shares, m), at(weights, m))
 
-            out_of, into = _sum_both_ways(scores, remains & is_eliminated, via_k)
+            out_of, into = _sum_both_ways(scores, remains, via_k)
             # Word k has one head, however many paths went through it.
             into += (1 - into.sum()) * jnp.where(words >= self.single_root, jnp.exp(shares), 0)
-            into = jnp.where(is_eliminated, jnp.maximum(into, 0), at(used, k))
-            out_of = jnp.where(is_eliminated, out_of, _column(used, k))
-            return put(lax.dynamic_update_slice(used, out_of[:, None], (0, k)), k, value=into)
+            used = lax.dynamic_update_slice(used, out_of[:, None], (0, k))
+            return put(used, k, value=jnp.maximum(into, 0))
 
-        used = _backwards(scores, restore, jnp.float32(self.is_child[:, None] & (words == 0)))
+        def unless_kept(k: Array, used: Array) -> Array:
+            return when(at(self.pivots, k) > -jnp.inf, partial(restore, k), used)
+
+        used = _backwards(scores, unless_kept, jnp.float32(self.is_child[:, None] & (words == 0)))
         share = used * _ratio(self.original, weights)
         # Among tied, huge scores, rounding can give each rival the whole of an arc.
         share = (share / share.sum(1, keepdims=True)).T
-        total = self.total
-        share = jnp.where(scores.is_arc & (total > -jnp.inf), share, 0)
-        return jnp.where(jnp.isnan(total), jnp.nan, share)
+        share = jnp.where(scores.is_arc & (self.total > -jnp.inf), share, 0)
+        return jnp.where(jnp.isnan(self.total), jnp.nan, share)
 
     def samples(self, key: Array, count: int) -> Int[Array, "count n"]:
         """Trees drawn in proportion to their weights, each in O(n²) or a little more."""
@@ -116,7 +117,7 @@ class Elimination:
         rerouted through it, and a head that is not below any of them.
         """
         scores, weights, words = self.scores, self.weights, jnp.arange(self.scores.size)
-        is_eliminated = self.pivots > -jnp.inf
+        shares = jnp.where(self.pivots > -jnp.inf, weights.T - self.pivots, -jnp.inf)
 
         def restore(k: Array, state: tuple[Array, Array]) -> tuple[Array, Array]:
             heads, via = state  # via[m] is the word that m's arc was rerouted through, or 0
@@ -128,8 +129,8 @@ class Elimination:
 
             def route(m: Array, _: Array) -> Array:
                 h = at(heads, m)
-                paths = _column(weights, h) - self.pivots
-                paths = jnp.where(is_eliminated & (words < k), paths + at(weights, m), -jnp.inf)
+                paths = at(shares, h)
+                paths = jnp.where(words < k, paths + at(weights, m), -jnp.inf)
                 paths = jnp.where(words == 0, at(self.original, m, h), paths)
                 return jnp.argmax(paths + noise(k, m * len(words) + words))
 
@@ -157,10 +158,6 @@ def _shares(into: Array, single_root: bool, maximise: bool = False) -> tuple[Arr
 def _through(weights: Array, k: Array, shares: Array, m: Array) -> Array:
     """The weight of the path h → k → m, for each h."""
     return jnp.where(jnp.arange(len(shares)) == m, -jnp.inf, shares + at(weights, m, k))
-
-
-def _column(table: Array, h: Array) -> Array:
-    return lax.dynamic_index_in_dim(table, h, 1, keepdims=False)
 
 
 def _log_add(a: Array, b: Array) -> Array:
@@ -195,7 +192,11 @@ def _last(scores: Scores) -> Index:
 
 
 def _each_chosen(scores: Scores, chosen: Array, step: Callable[[Array, T], T], state: T) -> T:
-    return _each_word(scores, lambda m, state: when(at(chosen, m), partial(step, m), state), state)
+    def note(m: Array, found: tuple[Array, Array]) -> tuple[Array, Array]:
+        return put(found[0], found[1], value=m), found[1] + at(chosen, m)
+
+    words, count = _each_word(scores, note, (jnp.zeros(scores.size, int), jnp.int32(0)))
+    return lax.fori_loop(0, count, lambda i, state: step(at(words, i), state), state)
 
 
 def _update_rows(

@@ -32,6 +32,7 @@ class Tables(Generic[D]):
     lengths: Int[Array, "*batch"]
     parts: dict[str, Array]
     allowed: Bool[Array, "*batch n n"] | None
+    shortcut: bool = field(default=True, metadata={"static": True})  # see `ExactDecoder.shortcut`
 
     @classmethod
     def of(
@@ -64,10 +65,11 @@ class Tables(Generic[D]):
         ):
             raise ArclabError(f"{size} positions hold the root and 0 to {size - 1} words: {words}")
         arrays = lengths, given, mask
-        if _is_on_accelerator(arc) and not decoder.vectorises:
+        is_on_accelerator = _is_on_accelerator(arc)
+        if is_on_accelerator and not decoder.vectorises:
             arrays = jax.tree.map(lambda a: on_cpu(a) if is_concrete(a) else a, arrays)
         if vectorised is None:
-            vectorised = decoder.vectorises and _is_on_accelerator(arc)
+            vectorised = decoder.vectorises and is_on_accelerator
         return cls(decoder, vectorised, *arrays)
 
     @property
@@ -138,14 +140,14 @@ def over_batches(function: Callable[..., T]) -> Callable[..., T]:
 def checked_scores(values: T) -> T:
     """Results that come from scores, or an error if one of them can be seen to be NaN."""
     if is_concrete(values):
-        _refuse_nan(np.isnan(values))
+        _refuse_nan(np.isnan(np.asarray(values)))
     return values
 
 
 def checked_heads(search: Callable[[Tables[D]], Array], tables: Tables[D]) -> Array:
     """The heads from a search, or an error if NaN can be seen to have left a sentence with none."""
     heads = search(tables.constant())
-    if not is_concrete(heads):
+    if not is_concrete(heads) or (np.asarray(heads)[..., 1:2] != NO_HEAD).all():
         return heads
 
     def has_none(heads: Array) -> np.ndarray:
@@ -174,12 +176,13 @@ def _refuse_nan(is_spoilt: np.ndarray) -> None:
 
 
 def _array(values: Any) -> Any:
-    if isinstance(values, Array):
+    if isinstance(values, np.ndarray | Array):
         return values
     return np.asarray(values) if is_concrete(values) else jnp.asarray(values)
 
 
 def _is_on_accelerator(array: Array | np.ndarray) -> bool:
-    if isinstance(array, Array) and is_concrete(array):
-        return any(device.platform != "cpu" for device in array.devices())
-    return jax.default_backend() != "cpu"
+    if jax.default_backend() == "cpu":
+        return False
+    is_placed = isinstance(array, Array) and is_concrete(array)
+    return not is_placed or any(device.platform != "cpu" for device in array.devices())

@@ -5,8 +5,9 @@ an `exp` for each way. Here a weight is a mantissa times 2 to a whole power, and
 """
 
 from collections.abc import Callable
-from math import log
-from typing import NamedTuple
+from functools import reduce
+from math import factorial, log
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -21,6 +22,8 @@ from arclab.decoders.parts import Parts
 
 Table = Float[Array, " items"]
 NEGLIGIBLE = 1e-12  # the outside pass skips items that are less likely
+# Taylor's series for 2^x, highest term first. From -½ to ½ it is as good as `exp2`, and quicker.
+EXP2_SERIES: list[Any] = [log(2) ** k / factorial(k) for k in range(6, -1, -1)]
 
 
 class Weight(NamedTuple):
@@ -106,8 +109,9 @@ def _weight(inside: Weight, scores: Scores, way: Way) -> Weight:
         return Weight(power, mantissa)
     score = jnp.float32(scores.of(way.parts))
     exponent = score / log(2)
-    whole = jnp.floor(exponent)
-    fraction = jnp.exp2(jnp.where(exponent > whole, exponent - whole, 0))
+    whole = lax.round(exponent, lax.RoundingMethod.TO_NEAREST_EVEN)
+    rest = jnp.where((exponent < whole) | (exponent > whole), exponent - whole, 0)
+    fraction = reduce(lambda higher, term: higher * rest + term, EXP2_SERIES)
     return Weight(power + whole, mantissa * _varying_as_exp(fraction, score))
 
 
@@ -115,7 +119,7 @@ def _normalised(power: Array, mantissa: Array) -> Weight:
     """The same weight with a mantissa from 1 to 2, read off the bits of a 32-bit float."""
     bits = lax.bitcast_convert_type(mantissa, jnp.int32)
     fraction = lax.bitcast_convert_type(bits & (1 << 23) - 1 | 127 << 23, jnp.float32)
-    logarithm = lax.log(lax.max(mantissa, jnp.float32(0.5)))  # an impossible item's is 0
+    logarithm = lax.log(lax.max(mantissa, jnp.float32(1e-9)))  # an impossible item's is 0
     return Weight(power + ((bits >> 23) - 127), _varying_as_exp(fraction, logarithm))
 
 
