@@ -26,10 +26,12 @@ from arclab.decoders.grandparents import Eisner2g, Eisner2sg, Eisner3
 from arclab.decoders.hill_climbing import Mst2
 from arclab.decoders.lexicalised_cky import Cky
 from arclab.decoders.mildly_crossing import Mh4
+from arclab.decoders.reading import Chart, fill_chart
 from arclab.decoders.siblings import Eisner2
 from arclab.decoders.spanning import Mst
 
 __all__ = [
+    "Chart",
     "ChartDecoder",
     "Cky",
     "Cube",
@@ -58,6 +60,7 @@ __all__ = [
     "eisner2",
     "eisner2g",
     "eisner3",
+    "fill_chart",
     "k_best",
     "marginals",
     "mh4",

@@ -134,7 +134,13 @@ class Elimination:
                 paths = jnp.where(words == 0, at(self.original, m, h), paths)
                 return jnp.argmax(paths + noise(k, m * len(words) + words))
 
-            return heads, _update_rows(scores, is_child | is_k, route, via)
+            def route_next(state: tuple[Array, Array]) -> tuple[Array, Array]:
+                (via, is_new), m = state, state[1].argmax()
+                return put(via, m, value=route(m, via)), put(is_new, m, value=False)
+
+            if scores.vectorised:
+                return heads, _update_rows(scores, is_child | is_k, route, via)
+            return heads, lax.while_loop(lambda s: s[1].any(), route_next, (via, is_child | is_k))[0]
 
         heads, _ = _backwards(scores, restore, (0 * words, 0 * words))
         is_word = (words > 0) & (words <= scores.length)
@@ -192,11 +198,7 @@ def _last(scores: Scores) -> Index:
 
 
 def _each_chosen(scores: Scores, chosen: Array, step: Callable[[Array, T], T], state: T) -> T:
-    def note(m: Array, found: tuple[Array, Array]) -> tuple[Array, Array]:
-        return put(found[0], found[1], value=m), found[1] + at(chosen, m)
-
-    words, count = _each_word(scores, note, (jnp.zeros(scores.size, int), jnp.int32(0)))
-    return lax.fori_loop(0, count, lambda i, state: step(at(words, i), state), state)
+    return _each_word(scores, lambda m, state: when(at(chosen, m), partial(step, m), state), state)
 
 
 def _update_rows(
