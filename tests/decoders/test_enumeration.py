@@ -29,11 +29,19 @@ from arclab.decoders.parts import PARTS, tree_parts
 from .enumeration import all_trees, parts_of
 
 SIZE, K = 7, 12
+QUICK = (Eisner1, Eisner3, Mst)
 SHAPES = {kind: part.shape(SIZE) for kind, part in PARTS.items()}
 
 
 def both_ways(*kinds):
-    options = [kind(single_root=single) for kind in kinds for single in (True, False)]
+    """With one root and with several. Only the three main decoders, with one, are quick."""
+    options = [
+        pytest.param(
+            kind(single_root=single), marks=[pytest.mark.slow] * (not single or kind not in QUICK)
+        )
+        for kind in kinds
+        for single in (True, False)
+    ]
     return pytest.mark.parametrize("decoder", options, ids=repr)
 
 
@@ -116,6 +124,7 @@ def test_marginals_stay_probabilities_at_huge_scores(decoder, data):
     np.testing.assert_allclose(table.sum(0)[1 : length + 1], bool(totals), atol=1e-4)
 
 
+@pytest.mark.slow
 @given(data=st.data())
 def test_a_narrow_cube_still_gives_an_allowed_tree(data):
     arguments, totals, _ = data.draw(problems(Cube(beam=2)))
@@ -176,6 +185,29 @@ def test_hill_climbing_ends_on_a_peak_no_lower_than_its_start(decoder, data):
     projective = [other for other in totals if not any(nonprojective_arcs(other))]
     neighbours = [other for other in totals if np.not_equal(other, tree).sum() <= 1]
     assert totals[tree] >= max(totals[other] for other in projective + neighbours) - 1e-5 * scale
+
+
+@both_ways(Eisner1, Eisner3, Cky, Mh4, Mst, Mst2, partial(Cube, beam=64))
+@pytest.mark.parametrize("spoilt", [np.nan, np.inf])
+def test_nan_in_the_best_tree_is_not_taken_for_a_mask(decoder, spoilt):
+    refuses_nan(partial(decoders.best, decoder), decoder, spoilt)
+
+
+def test_nan_gets_no_certificate():
+    refuses_nan(lambda **arguments: decoders.solve(Dual3(), **arguments).heads, Dual3(), np.nan)
+
+
+def refuses_nan(search, decoder, spoilt):
+    random = np.random.default_rng(0)
+    tables = {kind: np.float32(random.normal(size=(1, *SHAPES[kind]))) for kind in decoder.parts}
+    rest = {"lengths": [5], "allowed": np.ones((1, SIZE, SIZE), bool)}
+    tree = tree_in(np.asarray(search(**tables, **rest))[0], rest)
+    for kind, *at in parts_of(tree):
+        if kind in tables:
+            table = tables[kind].copy()
+            table[0, *at] = spoilt
+            with pytest.raises(ValueError, match="NaN or plus infinity"):
+                search(**tables | {kind: table}, **rest)
 
 
 @cache

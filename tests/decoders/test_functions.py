@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from arclab import decoders
-from arclab.decoders import Cky, Eisner1, Mst, functions
+from arclab.decoders import Cky, Eisner1, Mst, distributions, functions, parts, reading
 from arclab.errors import ArclabError
 
 
@@ -15,11 +15,14 @@ def normal(*shape):
     return np.random.default_rng(0).normal(size=shape).astype(np.float32)
 
 
-def test_the_examples_in_the_docstrings():
-    result = doctest.testmod(functions)
+@pytest.mark.slow
+@pytest.mark.parametrize("module", [functions, distributions, parts, reading])
+def test_the_examples_in_the_docstrings(module):
+    result = doctest.testmod(module)
     assert (result.failed, result.attempted > 0) == (0, True)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("decode", [decoders.eisner1, decoders.mst])
 def test_a_sentence_does_not_depend_on_its_batch_or_on_jit(decode):
     arc, lengths = normal(4, 12, 12), [11, 0, 1, 6]
@@ -30,6 +33,7 @@ def test_a_sentence_does_not_depend_on_its_batch_or_on_jit(decode):
     assert "callback" not in str(jax.make_jaxpr(decode)(arc, np.array(lengths)))
 
 
+@pytest.mark.slow
 def test_decoding_works_under_grad_and_vmap_and_with_64_bits():
     arc, lengths = normal(4, 12, 12), np.array([11, 0, 1, 6])
     heads = np.asarray(decoders.eisner1(arc, lengths))
@@ -43,6 +47,7 @@ def test_decoding_works_under_grad_and_vmap_and_with_64_bits():
         assert (jax.jit(decoders.eisner1)(arc.astype(float), lengths) == heads).all()
 
 
+@pytest.mark.slow
 def test_every_projective_decoder_agrees_on_first_order_scores():
     arc, lengths, zeros = normal(2, 20, 20), [19, 12], np.zeros((2, 20, 20, 20))
     expected = decoders.eisner1(arc, lengths).tolist()
@@ -64,6 +69,13 @@ def test_the_non_projective_decoders_agree_with_mst_on_first_order_scores():
     crossing = np.float32(np.arange(5)[:, None] == [[[-1, 2, 3, 0, 2]]])
     assert decoders.mh4(crossing, [4]).tolist() == [[-1, 2, 3, 0, 2]]
     assert decoders.mst2(crossing, zeros[:1, :5, :5, :5], [4]).tolist() == [[-1, 2, 3, 0, 2]]
+
+
+def test_under_jit_nan_and_a_length_past_the_array_give_no_tree():
+    arc = normal(3, 5, 5)
+    arc[1, 3, 2] = arc[2, 4, 2] = arc[2, 1, 1] = np.nan  # the last two are no arcs
+    heads = np.asarray(jax.jit(decoders.eisner1)(arc, np.array([5, 3, 3])))
+    assert (heads >= 0).sum(1).tolist() == [0, 0, 3]
 
 
 def test_spanning_tree_sums_equal_the_laplacian_determinant():

@@ -31,7 +31,9 @@ def test_each_item_combines_its_ways_and_the_goal_all_trees(decoder, inside):
         assert chart[item] == pytest.approx(combine(ways), abs=1e-5)
     if not inside:
         arcs = [way.parts["arc"] for way in chart.derivation().values() if "arc" in way.parts]
-        assert tuple(h for h, _ in sorted(arcs, key=lambda arc: arc[1])) == max(totals, key=totals.get)
+        assert tuple(h for h, _ in sorted(arcs, key=lambda arc: arc[1])) == max(
+            totals, key=totals.get
+        )
     page = chart._repr_html_()
     assert (page.count("<table>"), page.count("<mark>")) == (3, len(chart.derivation()))
     assert "<b>" not in page

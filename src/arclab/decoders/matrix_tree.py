@@ -140,7 +140,9 @@ class Elimination:
 
             if scores.vectorised:
                 return heads, _update_rows(scores, is_child | is_k, route, via)
-            return heads, lax.while_loop(lambda s: s[1].any(), route_next, (via, is_child | is_k))[0]
+            return heads, lax.while_loop(lambda s: s[1].any(), route_next, (via, is_child | is_k))[
+                0
+            ]
 
         heads, _ = _backwards(scores, restore, (0 * words, 0 * words))
         is_word = (words > 0) & (words <= scores.length)

@@ -118,7 +118,9 @@ class Chart:
         ways, steps = self.forest.grammar.ways(items, first, second, index), []
         for r in range(int(ways.start), int(ways.stop)):
             way = ways.way(jnp.int32(r))
-            joined = [self._item(n) for n in (way.first, way.second) if n not in (NOTHING, IMPOSSIBLE)]
+            joined = [
+                self._item(n) for n in (way.first, way.second) if n not in (NOTHING, IMPOSSIBLE)
+            ]
             parts = {name: tuple(map(int, part)) for name, part in way.parts.items()}
             steps.append(Step(tuple(joined), parts, float(self.forest.value(way))))
         return sorted((step for step in steps if step.score > -np.inf), key=lambda s: -s.score)
@@ -150,7 +152,9 @@ class Chart:
             body = "".join(f"<tr>{''.join(row)}</tr>" for row in rows)
             return f"<table><caption>{escape(kind)}[row, column]</caption>{body}</table>"
 
-        return f'<div style="display:flex;flex-wrap:wrap;gap:2em">{"".join(map(drawn, cells))}</div>'
+        return (
+            f'<div style="display:flex;flex-wrap:wrap;gap:2em">{"".join(map(drawn, cells))}</div>'
+        )
 
     def _find(self, item: Item) -> tuple[Items, int, int, int]:
         _, a, b, k = item

@@ -116,9 +116,10 @@ def over_batches(function: Callable[..., T]) -> Callable[..., T]:
         tables, arrays = jax.tree.map(
             lambda a: a.reshape(prod(batch), *a.shape[len(batch) :]), (tables, arrays)
         )
-        fits = (tables.lengths >= 0) & (tables.lengths < tables.size)
+        lengths = jnp.int32(tables.lengths)
+        fits = (lengths >= 0) & (lengths < tables.size)
         parts = jax.tree.map(jnp.float32, tables.parts)
-        tables = replace(tables, lengths=jnp.int32(tables.lengths * fits), parts=parts)
+        tables = replace(tables, lengths=lengths * fits, parts=parts)
         run = partial(function, **dict(settings))
         # On a CPU, vectorising would have every step wait for the longest sentence.
         results = (run if tables.vectorised else sequential_vmap(run))(tables, *arrays)

@@ -12,7 +12,7 @@ from jax import Array
 from arclab._support.programs import compiled
 from arclab.data.batches import Example, layouts
 from arclab.data.corpus import Corpus
-from arclab.data.sentence import Sentence
+from arclab.data.sentence import FREE, Sentence
 from arclab.errors import ArclabError
 from arclab.models.transition.derivations import derived
 from arclab.models.transition.parser import TransitionParser
@@ -68,7 +68,9 @@ class Trace:
         def cell(item: Hypothesis, steps: int) -> str:
             stack, buffer = ([self.words[i] for i in side] for side in (item.stack, item.buffer))
             state = " ".join([*stack, "|", *buffer[:2], *["…"] * (len(buffer) > 2)])
-            text = f"{escape(item.moves[-1])} ({item.score:.3g})" + " ✓" * self._is_oracle(item, steps)
+            text = f"{escape(item.moves[-1])} ({item.score:.3g})" + " ✓" * self._is_oracle(
+                item, steps
+            )
             text = f"<mark>{text}</mark>" if item.moves == self.moves[:steps] else text
             return f'<td style="text-align:left">{text}<br><small>{escape(state)}</small></td>'
 
@@ -90,7 +92,9 @@ def trace(parser: Parser, sentence: Sentence | Sequence[str]) -> Trace:
     """
     stage = parser.search
     if not isinstance(stage, TransitionParser):
-        raise ArclabError("only a transition parser has moves and a beam; this one searches a graph")
+        raise ArclabError(
+            "only a transition parser has moves and a beam; this one searches a graph"
+        )
     [given] = as_sentences([sentence], None)
     before = parser.stages[: [other is stage for other in parser.stages].index(True)]
     corpus = predict(before, Corpus.of([given.without_columns(*parser.writes[:-2])]))
@@ -108,7 +112,11 @@ def trace(parser: Parser, sentence: Sentence | Sequence[str]) -> Trace:
         for i in np.flatnonzero(beam.totals > -np.inf):
             moves = (*paths[parents[i]], *[names[transitions[i]]] * (not waits[parents[i]]))
             stack, buffer = c.order[i, : c.depth[i]], c.order[i, c.front[i] : c.length[i] + 1]
-            items.append(Hypothesis(moves, tuple(stack.tolist()), tuple(buffer.tolist()), float(beam.totals[i])))
+            items.append(
+                Hypothesis(
+                    moves, tuple(stack.tolist()), tuple(buffer.tolist()), float(beam.totals[i])
+                )
+            )
         beams.append(items)
         paths = [item.moves for item in items]
     return Trace(["root", *given.forms], beams, _oracle(stage, given, names))
@@ -122,8 +130,10 @@ def _step(stage: TransitionParser, example: Example, beam: Beam) -> tuple[Beam, 
     return search.advance(beam, totals, *kept), *kept
 
 
-def _oracle(stage: TransitionParser, sentence: Sentence, names: list[str]) -> tuple[str, ...] | None:
-    if None in sentence.given_heads or not set(sentence.labels) <= set(stage.labels.names):
+def _oracle(
+    stage: TransitionParser, sentence: Sentence, names: list[str]
+) -> tuple[str, ...] | None:
+    if FREE in sentence.given_heads or not set(sentence.labels) <= set(stage.labels.names):
         return None
     gold, [is_reached] = derived(stage.decoder, stage.labels, Corpus.of([sentence]))
     moves = [names[number] for number in gold.derivation.ravel()]
