@@ -21,6 +21,7 @@ from arclab.decoders import Mst
 from arclab.errors import ArclabError
 from arclab.learners import Crf
 from arclab.learners.trainer import Trainer
+from arclab.models import calibration
 from arclab.models.graph.linear import TemplateParts
 from arclab.models.graph.parser import GraphParser
 from arclab.models.graph.pruner import Pruner
@@ -34,7 +35,7 @@ from arclab.scorers.linear.templates import parse
 FOLDS = 5
 CROSSING = 3.0  # the log odds against an arc that crosses one other
 FOR_HEADS, FOR_LABELS = Crf(epochs=1, rate=0.03), Crf(epochs=4, rate=0.06)
-BEAM, OUTSIDE_BEAM = 16, 1e-3  # a transition parser's trees, and the weight of a head in none
+BEAM, OUTSIDE_BEAM = 16, 1e-2  # a transition parser's trees, and the weight of a head in none
 # The folds' models find the annotated labels in the XPOS column. None may read the one it predicts.
 NEIGHBOURS = {
     "label": [
@@ -86,20 +87,30 @@ class ModelJudge(Judge):
         return [HeadChoice.of(parser, CROSSING).choices(corpus) for parser in parsers]
 
     def labels(self, heads: Int[np.ndarray, " words"]) -> tuple[list[str], np.ndarray]:
-        stage: Any = self.parser.find(LabellingStage)  # type: ignore[type-abstract]
+        stage: Any = self.parser.find(LabellingStage)
         corpus, search = self.corpus, self.parser.search
         if FREE in heads:
             trees = map(forests.imposed, corpus.split(heads), corpus.split(search(corpus).heads))
             heads = np.concatenate(list(trees), dtype=np.int32)
-        table = stage.table(replace(corpus, heads=heads, deprels=self.annotated.column("deprel")))
-        temperature = stage.label_temperature or getattr(search, "temperature", 1)
+        deprels = self.annotated.column("deprel")
+        table = stage.table(replace(corpus, heads=heads, deprels=deprels))
         # A pseudo-projective model has several forms of each label.
         names, plain = np.unique(list(map(unmarked, stage.labels.names)), return_inverse=True)
-        best = [table[:, plain == number].max(1) for number in range(len(names))]
-        return names.tolist(), np.column_stack(best) / temperature
+        table = np.column_stack([table[:, plain == i].max(1) for i in range(len(names))])
+        # An arc that a transition system cannot build has no scores, and keeps its label.
+        is_unscored = np.isneginf(table).all(1, keepdims=True)
+        table = np.where(is_unscored, names == deprels[:, None], table)
+        # A model that was never calibrated on dev is calibrated on the annotation.
+        given = table[deprels != "_"]
+        temperature = stage.label_temperature or calibration.temperature(
+            names[given.argmax(1)] == deprels[deprels != "_"],
+            lambda guess: softmax(given / guess).max(1),
+            1.0,
+        )
+        return names.tolist(), table / temperature
 
     def _from_beam(self) -> Choices:
-        """Each head's share of the best trees. All that is known of any other is if it crosses."""
+        """Each head's share of the best trees. Any other arc is judged by its shape alone."""
         corpus, own = self.annotated, self.annotated.heads
         trees, scores = zip(*self.parser.search.ranked(self.corpus, BEAM), strict=True)
         heads = np.column_stack([tree.heads for tree in trees])
@@ -107,7 +118,8 @@ class ModelJudge(Judge):
         is_own = heads == own[:, None]
         shares = np.einsum("wij,wj->wi", heads[:, :, None] == heads[:, None], weights) * ~is_own
         crosses = np.concatenate(list(map(nonprojective_arcs, corpus.split(own.clip(0)))))
-        share = (weights * is_own).sum(1) + OUTSIDE_BEAM * np.exp(-CROSSING * crosses)
+        spans = np.where(own > 0, abs(corpus.parents - np.arange(len(own))), 1)
+        share = (weights * is_own).sum(1) + OUTSIDE_BEAM * np.exp(-CROSSING * crosses) / spans
         with np.errstate(divide="ignore"):
             rival = np.take_along_axis(heads, shares.argmax(1)[:, None], 1)[:, 0]
             return Choices(np.log(share / (1 + OUTSIDE_BEAM)), rival, np.log(shares.max(1)))

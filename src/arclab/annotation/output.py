@@ -24,7 +24,7 @@ def sheet(suspects: Sequence[Suspect]) -> str:
     writer.writerow(COLUMNS.split())
     for suspect in suspects:
         word = suspect.sentence.words[suspect.word - 1]
-        row = suspect.sent_id, word.id, word.form, word.head, word.deprel
+        row = [suspect.sent_id, word.id, word.form, word.head, word.deprel]
         row += f"{suspect.probability:.4g}", str(suspect.head), suspect.deprel
         writer.writerow(map(as_text, row))
     return text.getvalue()
