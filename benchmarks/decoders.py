@@ -52,16 +52,22 @@ def arclab(family, tables, lengths) -> dict:
 def supar(family, tables, lengths) -> dict:
     import torch
     from supar.structs import Dependency2oCRF, DependencyCRF, MatrixTree
+    from supar.structs.semiring import SampledSemiring
 
     torch.set_num_threads(1)
     scores = [torch.tensor(table, requires_grad=True) for table in tables.values()]
     kind = {"eisner": DependencyCRF, "siblings": Dependency2oCRF, "spanning": MatrixTree}[family]
     trees = partial(kind, scores if scores[1:] else scores[0], torch.tensor(lengths).long())
+
+    def sample():  # what its own method does, which fails on a pair of tables
+        crf = trees()
+        return crf.backward(crf.forward(SampledSemiring).sum())
+
     return {
         "best": lambda: trees().argmax,
         "gradient": lambda: torch.autograd.grad(trees().log_partition.sum(), scores),
         "entropy": lambda: trees().entropy,
-    } | ({} if family == "spanning" else {"sample": lambda: trees().sample()})
+    } | ({} if family == "spanning" else {"sample": sample})
 
 
 def synjax(family, tables, lengths) -> dict:

@@ -103,7 +103,7 @@ class _Slope(NamedTuple):
 
     def expected(self, score: PartScore) -> Array:
         products = jax.tree.map(jnp.vdot, self.arrays, eqx.filter(score, eqx.is_inexact_array))
-        return sum(jax.tree.leaves(products))
+        return sum(jax.tree.leaves(products), jnp.float32(0))
 
 
 def _search(function: Callable[[Scores], T], scores: Scores) -> T:

@@ -185,5 +185,6 @@ def _array(values: Any) -> Any:
 def _is_on_accelerator(array: Array | np.ndarray) -> bool:
     if jax.default_backend() == "cpu":
         return False
-    is_placed = isinstance(array, Array) and is_concrete(array)
-    return not is_placed or any(device.platform != "cpu" for device in array.devices())
+    if isinstance(array, Array) and is_concrete(array):
+        return any(device.platform != "cpu" for device in array.devices())
+    return True

@@ -109,7 +109,9 @@ def expect(
             masses, state = carry
             p = jnp.where(mass > 0, mass / total * jnp.exp(values - peak), 0).ravel()
             for child in (ways.first, ways.second):
-                masses = masses.at[jnp.where(p > 0, child.ravel(), len(masses))].add(p, mode="drop")
+                masses = masses.at[jnp.where(p > 0, jnp.ravel(child), len(masses))].add(
+                    p, mode="drop"
+                )
             return masses, visit(state, jax.tree.map(lambda i: i.ravel() * (p > 0), ways.parts), p)
 
         return layer.fold(chart, share, carry)

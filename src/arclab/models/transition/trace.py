@@ -103,7 +103,8 @@ def trace(parser: Parser, sentence: Sentence | Sequence[str]) -> Trace:
     labels = stage.labels.names
     names = [MOVES[m] + f" {labels[n]}" * (n != NO_LABEL) for m, n in stage.transitions.T.tolist()]
 
-    beam, paths = Beam.start(example.length, example.size, stage.decoder.beam), [()]
+    beam = Beam.start(example.length, example.size, stage.decoder.beam)
+    paths: list[tuple[str, ...]] = [()]
     beams: list[list[Hypothesis]] = []
     while not beam.is_finished:
         waits = np.asarray(beam.configurations.is_final)
