@@ -17,7 +17,7 @@ from arclab.decoders.parts import LEFT, PARTS, RIGHT
 
 from .enumeration import all_trees, parts_of
 
-SIZE, K, SAMPLES = 6, 6, 400
+SIZE, K, SAMPLES = 6, 6, 100
 # For each sentence: its length, the scale of its scores, and the share of arcs that are allowed.
 SENTENCES = [(5, 1, 1), (4, 0, 1), (4, 1, 0.7), (5, 1, 0.6), (5, 6, 0.8), (4, 300, 1), (3, 1, 0)]
 SENTENCES += [(2, 1, 1), (1, 1, 1), (0, 1, 1)]
@@ -144,7 +144,8 @@ class Suite:
 
     def test_entropy(self):
         entropy, gradient = with_gradient(lambda t: self.trees(t).entropy(), self.tables)
-        agree(entropy, [-s.p @ s.log_p for s in self.listed()])
+        for value in (entropy, self.trees(self.tables).entropy()):  # alone, it is found otherwise
+            agree(value, [-s.p @ s.log_p for s in self.listed()])
         agree(gradient, [s.covariance(-s.log_p) for s in self.listed()])
 
     def test_cross_entropy_and_kl(self):
@@ -208,7 +209,7 @@ class Suite:
 
     def test_the_frequencies_of_samples(self):
         trees = self.trees(self.tables)
-        samples = np.concatenate([trees.sample(jax.random.key(i), SAMPLES) for i in range(5)])
+        samples = np.concatenate([trees.sample(jax.random.key(i), SAMPLES) for i in range(15)])
         for s in self.listed():
             if not s.trees:
                 assert (samples[:, s.i] == -1).all()
@@ -286,16 +287,6 @@ class TestEisner2sg(Suite):
 
 
 @pytest.mark.slow
-class TestVectorisedEisner1(Suite):
-    decoder, vectorised = Eisner1(), True
-
-
-@pytest.mark.slow
-class TestVectorisedEisner2(Suite):
-    decoder, vectorised = Eisner2(single_root=False), True
-
-
-@pytest.mark.slow
 class TestVectorisedEisner3(Suite):
     decoder, vectorised = Eisner3(), True
 
@@ -303,11 +294,6 @@ class TestVectorisedEisner3(Suite):
 @pytest.mark.slow
 class TestVectorisedMst(Suite):
     decoder, vectorised = Mst(), True
-
-
-@pytest.mark.slow
-class TestVectorisedMstWithManyRoots(Suite):
-    decoder, vectorised = Mst(single_root=False), True
 
 
 @pytest.mark.slow

@@ -19,6 +19,7 @@ from arclab.decoders.base import ExactDecoder, Marginals, Scores
 from arclab.decoders.parts import PARTS
 from arclab.decoders.tables import Tables, is_concrete, over_batches
 
+HUGE = 1e30  # a mask's slope must be finite, so that its weight of 0 cancels it
 Exact = Tables[ExactDecoder]
 Sums = tuple[Marginals, Float[Array, "*batch"]]
 
@@ -108,6 +109,44 @@ def expectation(marginals: Marginals, parts: dict[str, Array]) -> Float[Array, "
         return (p * jnp.where(p == 0, 0, parts[kind].astype(p.dtype))).sum(axes)
 
     return sum(map(mean, parts), jnp.float32(0))
+
+
+def moments(tables: Exact) -> tuple[Float[Array, "*batch"], Float[Array, "*batch"]]:
+    """The log-partition function and the mean score of a tree, whose difference is the entropy."""
+    return _call(_moments, tables)
+
+
+@jax.custom_jvp
+def _moments(tables: Exact) -> tuple[Array, Array]:
+    return _compiled_moments(tables)
+
+
+@over_batches
+def _compiled_moments(tables: Exact) -> tuple[Array, Array]:
+    """The mean is the slope of log Z as all scores grow in proportion: an inside pass gives it."""
+    if tables.decoder.shortcut(tables.scores()) is not None:
+        marginals, value = _sums(tables, tuple(tables.parts))
+        return value, expectation(marginals, tables.parts)
+
+    def log_partition(scores: Scores, growth: Array) -> Array:
+        def grown(score: Array) -> Array:
+            return score + growth * jnp.clip(score, -HUGE, HUGE)
+
+        higher = {kind: lambda *at, f=f: grown(f(*at)) for kind, f in scores.higher.items()}
+        scores = replace(scores, arc=grown(scores.arc), higher=higher)
+        return tables.decoder.part_marginals(scores, ())[1]
+
+    return tables.map(lambda s: jax.jvp(partial(log_partition, s), [jnp.zeros(())], [jnp.ones(())]))
+
+
+@_moments.defjvp
+def _moments_slope(primals: tuple[Exact], tangents: tuple[Exact]) -> tuple[Any, Any]:
+    [tables], changes = primals, tangents[0].parts
+    marginals, value = sums(tables, tuple(tables.parts))
+    used = jax.tree.map(lambda p, table: jnp.where(p > 0, table, 0), marginals, tables.parts)
+    covariance = _gradient(tables, used, jnp.zeros_like(value))
+    slope = expectation(marginals, changes)
+    return (value, expectation(marginals, used)), (slope, slope + expectation(covariance, changes))
 
 
 def k_best(tables: Exact, k: int) -> tuple[Int[Array, "*batch k n"], Float[Array, "*batch k"]]:

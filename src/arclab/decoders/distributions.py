@@ -104,8 +104,7 @@ class Distribution:
 
     def entropy(self) -> PerSentence:
         """-Σ P(tree) log P(tree), in nats."""
-        tables = _centred(self.tables)
-        return checked_scores(_entropy(tables, *derivatives.sums(tables, tuple(tables.parts))))
+        return checked_scores(_entropy(*derivatives.moments(_centred(self.tables))))
 
     def cross_entropy(self, other: "Distribution") -> PerSentence:
         """-Σ P(tree) log Q(tree), where Q is the other distribution."""
@@ -151,9 +150,10 @@ class Distribution:
         if is_concrete([p.lengths, q.lengths]) and not np.array_equal(p.lengths, q.lengths):
             raise ArclabError("the two distributions should have the same lengths")
         p, q = _centred(p), _centred(q)
-        sums = derivatives.sums(p, tuple(p.parts | q.parts))
-        cross = _cross_entropy(q, derivatives.log_partition(q), *sums)
-        return _entropy(p, *sums), checked_scores(jnp.where(p.lengths == q.lengths, cross, jnp.nan))
+        marginals, log_p = derivatives.sums(p, tuple(p.parts | q.parts))
+        cross = _cross_entropy(q, derivatives.log_partition(q), marginals, log_p)
+        entropy = _entropy(log_p, expectation(marginals, p.parts))
+        return entropy, checked_scores(jnp.where(p.lengths == q.lengths, cross, jnp.nan))
 
 
 @over_batches
@@ -194,8 +194,8 @@ def _log_prob(tables: Exact, trees: Int[Array, "trees *batch n"]) -> Array:
 
 
 @jax.jit
-def _entropy(p: Exact, marginals: Marginals, log_p: PerSentence) -> PerSentence:
-    return jnp.where(log_p == -jnp.inf, 0, _at_least_0(log_p - expectation(marginals, p.parts)))
+def _entropy(log_p: PerSentence, mean_score: PerSentence) -> PerSentence:
+    return jnp.where(log_p == -jnp.inf, 0, _at_least_0(log_p - mean_score))
 
 
 @jax.jit
