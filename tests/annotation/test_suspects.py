@@ -132,3 +132,8 @@ def test_what_a_model_has_learnt_is_cross_validated(sample, caplog):
     expected = [s for s in by_folds if s.number <= 50] + [s for s in by_model if s.number > 50]
     assert suggestions(both) == suggestions(expected) != suggestions(by_model)
     assert "has learnt 50 of the" in caplog.text
+
+
+def test_two_sentences_are_enough(sample):
+    looped = changed(sample.train[0], 1, head="1")
+    assert review([looped, *sample.train[1:2]])[0][:3] == (0, 1, 1)

@@ -33,7 +33,8 @@ from arclab.scorers import Linear
 from arclab.scorers.linear.templates import parse
 
 FOLDS = 5
-CROSSING = 3.0  # the log odds against an arc that crosses one other
+CROSSING = 3.0  # the log odds against an arc that crosses one other, where few arcs do
+FEW, MANY = 0.015, 0.3  # between these shares of crossing arcs, those log odds fall to 0
 FOR_HEADS, FOR_LABELS = Crf(epochs=1, rate=0.03), Crf(epochs=4, rate=0.06)
 BEAM, OUTSIDE_BEAM = 16, 1e-2  # a transition parser's trees, and the weight of a head in none
 # The folds' models find the annotated labels in the XPOS column. None may read the one it predicts.
@@ -177,6 +178,7 @@ def cross_validation(
     for fold in np.unique(folds[wanted]):
         name, others, own = f"fold {fold + 1} of {FOLDS}", folds != fold, wanted & (folds == fold)
         arcs, trees = both.only(np.r_[others, others]), both.only(np.r_[none, others])
+        choice = replace(choice, crossing=_crossing(trees))
         judge = FoldJudge(
             trainer.fit(name, FOR_HEADS.optimisation(choice, arcs)),
             trainer.fit(name, FOR_LABELS.optimisation(labeller, _rooted(trees, trees.heads))),
@@ -184,6 +186,14 @@ def cross_validation(
             both.only(np.r_[none, own]),
         )
         yield own, judge
+
+
+def _crossing(corpus: Corpus) -> np.float32:
+    """The log odds against a crossing arc, which are lower in a language with free word order."""
+    whole = (heads for heads in corpus.split(corpus.heads) if FREE not in heads)
+    crosses = [flag for heads in whole for flag in nonprojective_arcs(heads)]
+    share = np.clip(sum(crosses) / max(len(crosses), 1), FEW, MANY)
+    return np.float32(CROSSING - np.log(share / FEW))
 
 
 def _tagged(sentences: Sequence[Sentence]) -> Sequence[Sentence]:
