@@ -4,6 +4,8 @@ defaults:
   - _self_
 
 _target_: arclab.encoders.Pretrained
+units: 200 # of the LSTM
+input_dropout: 0.3
 name: ??? # on Hugging Face, or a folder
 revision: null # a branch or a commit; a model remembers the commit
 mix: null # the transformer's layers to average; by default [4,6,8] of 12

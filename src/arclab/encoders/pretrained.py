@@ -19,6 +19,7 @@ from arclab.data.batches import Layout
 from arclab.data.corpus import Corpus
 from arclab.encoders.base import Inputs, Vectors
 from arclab.encoders.bilstm import BiLstm
+from arclab.encoders.embeddings import Dropout, Width
 from arclab.encoders.layers import dropout, split, triangle
 from arclab.encoders.transformer import (
     Checkpoint,
@@ -75,6 +76,8 @@ class Pretrained(BiLstm, saved_as="pretrained"):
         folder: Where a self-contained model has the checkpoint.
     """
 
+    units: Width = 200
+    input_dropout: Dropout = 0.3
     name: str = "FacebookAI/xlm-roberta-base"  # type: ignore[misc]
     revision: str | None = None
     mix: tuple[Annotated[int, Range(0, 96)], ...] | None = None
@@ -154,7 +157,7 @@ class Pretrained(BiLstm, saved_as="pretrained"):
     def epochs(self, words: int) -> int:
         if self.tune:
             return min(30, max(6, round(12 * (50_000 / words) ** 0.5)))
-        return min(60, max(15, round(28 * (50_000 / words) ** 0.4)))
+        return min(60, max(15, round(35 * (50_000 / words) ** 0.4)))
 
     def initial(self, key: Array) -> Weights:
         keys, top = jax.random.split(key), None
