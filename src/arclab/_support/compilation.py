@@ -75,20 +75,6 @@ def on_cpu(array: Any) -> Any:
     return jax.device_put(array, jax.devices("cpu")[0])
 
 
-def via_cpu(function: Callable[..., T]) -> Callable[..., T]:
-    """Make a function run on the CPU, even when code compiled for an accelerator calls it.
-
-    This is for a decoder inside a network's training step.
-    """
-    compiled = jax.jit(function)
-
-    def by_callback(*args: Any) -> T:
-        shapes = compiled.eval_shape(*args)
-        return jax.pure_callback(lambda *arrays: compiled(*on_cpu(arrays)), shapes, *args)
-
-    return lambda *args: jax.lax.platform_dependent(*args, cpu=compiled, default=by_callback)
-
-
 def in_32_bits(function: Callable[P, T]) -> Callable[P, T]:
     """Run a compiled function as it was written, even if the program has turned on 64 bits."""
 

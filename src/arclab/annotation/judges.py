@@ -11,7 +11,7 @@ from jaxtyping import Bool, Int
 from arclab._support.compilation import cache_compilations, in_32_bits
 from arclab.annotation.heads import Choices, HeadChoice
 from arclab.data import Sentence, forests, overlap
-from arclab.data.attributes import COLUMNS, mostly_filled, normalised
+from arclab.data.attributes import mostly_filled, normalised
 from arclab.data.corpus import Corpus
 from arclab.data.labels import Labels
 from arclab.data.lifting import unmarked
@@ -28,7 +28,6 @@ from arclab.models.graph.pruner import Pruner
 from arclab.models.labeller import LABEL_PARTS, Labeller, TemplateLabels
 from arclab.models.labeller.choice import LabellingStage, softmax
 from arclab.pipeline.parser import Parser
-from arclab.pipeline.stage import predict
 from arclab.scorers import Linear
 from arclab.scorers.linear.templates import parse
 
@@ -73,10 +72,7 @@ class ModelJudge(Judge):
 
     def __init__(self, parser: Parser, sentences: Sequence[Sentence]) -> None:
         self.parser, self.annotated = parser, with_heads(sentences)
-        unread = [c for c in COLUMNS[1:] if parser.writes[0] in COLUMNS and c not in parser.writes]
-        place = next(i for i, stage in enumerate(parser.stages) if stage is parser.search)
-        corpus = Corpus.of([sentence.without_columns(*unread) for sentence in sentences])
-        self.corpus = predict(parser.stages[:place], corpus)
+        self.corpus = parser.prepared(sentences, keep_tags=True)
 
     def heads(self) -> list[Choices]:
         search, pruner = self.parser.search, self.parser.find(Pruner)

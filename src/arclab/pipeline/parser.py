@@ -1,6 +1,6 @@
 """A trained parser: a list of stages, and the ways to give it sentences."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import chain
 from pathlib import Path
@@ -166,15 +166,29 @@ class Parser:
         lists = streaming.in_order(lambda chunk: self._trees(*chunk, request), chunks, threads)
         return chain.from_iterable(lists)
 
+    def prepared(self, sentences: Sequence[Sentence], keep_tags: bool = False) -> Corpus:
+        """What the search would see: the sentences after the stages that come before it."""
+        return predict(self._around_search[0], self._visible(sentences, keep_tags))
+
+    @property
+    def _around_search(self) -> tuple[tuple[Stage, ...], tuple[Stage, ...]]:
+        place = next(i for i, stage in enumerate(self.stages) if isinstance(stage, Search))
+        return self.stages[:place], self.stages[place + 1 :]
+
+    def _hidden(self, keep_tags: bool) -> list[str]:
+        """A model with a tagger reads only the words, and those of its own tags that are kept."""
+        kept = {"form", *(self.writes if keep_tags else ())}
+        return [column for column in COLUMNS if column not in kept and self.writes[0] in COLUMNS]
+
+    def _visible(self, sentences: Sequence[Sentence], keep_tags: bool) -> Corpus:
+        hidden = self._hidden(keep_tags)
+        return Corpus.of([s.without_columns(*hidden) for s in sentences] if hidden else sentences)
+
     def _trees(self, chunk: int, given: list[Sentence], request: Request) -> list[list[Sentence]]:
         """Each sentence's trees: the stages before the search run once, and the others on each."""
         search, given = self.search, [sentence.without_notes() for sentence in given]
-        place = next(i for i, stage in enumerate(self.stages) if stage is search)
-        before, after = self.stages[:place], self.stages[place + 1 :]
-        # A model with a tagger reads only the words, and those of its own tags that are kept.
-        kept = {"form", *(self.writes if request.keep_tags else ())}
-        hidden = [column for column in COLUMNS if column not in kept and self.writes[0] in COLUMNS]
-        corpus = Corpus.of([s.without_columns(*hidden) for s in given] if hidden else given)
+        (before, after), hidden = self._around_search, self._hidden(request.keep_tags)
+        corpus = self._visible(given, request.keep_tags)
         if request.keep_heads:
             corpus = keeping.with_given(corpus, self.stages)
         search.warn_of_long_sentences(corpus)
