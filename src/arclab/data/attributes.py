@@ -2,9 +2,10 @@
 
 import re
 import unicodedata
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Sequence
 from functools import lru_cache, partial
+from itertools import count, repeat
 from operator import attrgetter, countOf
 from zlib import crc32
 
@@ -98,13 +99,11 @@ def encode(
     words = [word for sentence in sentences for word in sentence.words]
     codes = np.empty((len(words), len(attributes)), np.uint32)
     for column in dict.fromkeys(map(column_of, attributes)):
-        types: dict[str, int] = {}
-        rows = np.array(
-            [types.setdefault(t, len(types)) for t in map(attrgetter(column), words)], int
-        )
+        types: dict[str, int] = defaultdict(count().__next__)  # numbers each new text
+        rows = np.fromiter(map(types.__getitem__, map(attrgetter(column), words)), int, len(words))
         for i, attribute in enumerate(attributes):
             if column_of(attribute) == column:
-                codes[:, i] = np.array([_code(attribute, text) for text in types], np.uint32)[rows]
+                codes[:, i] = np.fromiter(map(_code, repeat(attribute), types), np.uint32)[rows]
     return codes
 
 
@@ -122,8 +121,8 @@ def usable_attributes(
 def common_features(train: Sequence[Sentence], most: int = 10) -> list[str]:
     """The most frequent keys of FEATS."""
     keys: Counter[str] = Counter()
-    for feats, count in Counter(word.feats for s in train for word in s.words).items():
-        keys.update(dict.fromkeys(parse_dict_value(feats) or (), count))
+    for feats, times in Counter(word.feats for s in train for word in s.words).items():
+        keys.update(dict.fromkeys(parse_dict_value(feats) or (), times))
     return [key for key, _ in keys.most_common(most) if key not in ATTRIBUTES]
 
 
