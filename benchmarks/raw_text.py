@@ -8,6 +8,8 @@ trained for one iteration and for two, and the difference is scaled to its defau
 """
 
 import argparse
+import gc
+import os
 import time
 import timeit
 from collections.abc import Callable
@@ -24,8 +26,8 @@ from arclab.data.raw import raw_text
 PARTS = {"tokenizer": ("epochs", 100), "tagger": ("iterations", 20), "parser": ("iterations", 10)}
 
 
-def seconds(work: Callable[[], object], repeat: int = 1) -> float:
-    return median(timeit.repeat(work, timer=time.process_time, number=1, repeat=repeat))
+def seconds(work: Callable[[], object]) -> float:
+    return timeit.timeit(work, gc.enable, time.process_time, number=1)
 
 
 def train_udpipe(train: Path, model: Path) -> None:
@@ -61,14 +63,12 @@ def main() -> None:
     text, words = raw_text(gold), sum(map(len, gold))
 
     long = raw_text(list(read(train)))
-    each = seconds(lambda: sum(1 for _ in parser.segmenter.sentences([long]))) / len(long)
-    print(f"segmenting: {each * 1e6:.2f} s for a million characters")
-    if args.eisner2:
-        other = arclab.load(args.eisner2)
-        each = seconds(lambda: other.parse_file(test, "/dev/null", threads=1), 5) / words
-        print(f"eisner2: {each * 30_000:.2f} s for 30,000 words")
-
     systems = {"arclab": lambda: "".join(map(str, parser.parse(text, threads=1)))}
+    systems["segmenter"] = lambda: sum(1 for _ in parser.segmenter.sentences([long]))
+    if args.eisner2:
+        systems["eisner2"] = partial(
+            arclab.load(args.eisner2).parse_file, test, os.devnull, threads=1
+        )
     if args.udpipe:
         from ufal.udpipe import Model, Pipeline
 
@@ -77,8 +77,10 @@ def main() -> None:
             model = Model.load(str(path))
         pipeline = Pipeline(model, "tokenize", Pipeline.DEFAULT, Pipeline.DEFAULT, "conllu")
         systems["UDPipe"] = partial(pipeline.process, text)
-    for name, work in systems.items():
-        print(f"{name}: {words / seconds(work, 5):,.0f} words/s")
+    rounds = [list(map(seconds, systems.values())) for _ in range(5)]  # in turn, as speed drifts
+    for name, each in zip(systems, map(median, zip(*rounds, strict=True)), strict=True):
+        count, unit = (len(long), "characters") if name == "segmenter" else (words, "words")
+        print(f"{name}: {count / each:,.0f} {unit}/s")
 
 
 if __name__ == "__main__":

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Iterator
 
 from arclab.data.sentence import (
+    IDS,
     MAX_WORDS,
     PLAIN,
     STANDARD,
@@ -20,7 +21,6 @@ from arclab.errors import ArclabError
 _TOKEN_OR_EMPTY_NODE = re.compile(r"[0-9]{1,9}[-.][0-9]{1,9}")
 _SHORT_WIDTHS = (6, 8)  # CoNLL-X may stop before HEAD, or before PHEAD
 _MAX_SHARED = 1 << 16
-_IDS = [str(number) for number in range(1, MAX_WORDS + 2)]
 _SPACED_SEPARATOR = re.compile(r" ?([|=,:]) ?")
 _FREE_TEXT = tuple(map(STANDARD.index, ("FORM", "LEMMA", "MISC")))
 
@@ -50,7 +50,7 @@ def sentences(blocks: Iterable[str], source: str) -> Iterator[Sentence | None]:
         if len(values) != width or "" in values:
             raise error(_column_fault(values, names, width))
         if order:
-            values += "_", _IDS[len(words)]
+            values += "_", IDS[len(words)]
             return [values[place] for place in order]
         return values + ["_"] * (10 - width)
 
@@ -80,7 +80,7 @@ def sentences(blocks: Iterable[str], source: str) -> Iterator[Sentence | None]:
             written = values
             if " " in line or "\xa0" in line:
                 values = [*map(_without_stray_spaces, range(10), values), *values[10:]]
-            if values[0] != _IDS[len(words)]:
+            if values[0] != IDS[len(words)]:
                 if not _TOKEN_OR_EMPTY_NODE.fullmatch(values[0]):
                     raise error(_id_fault(values[0], len(words) + 1))
                 other_lines.append((len(words), "\t".join([values[0], *written[1:]])))

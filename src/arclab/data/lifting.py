@@ -31,6 +31,8 @@ def restore(sentence: Sentence) -> Sentence:
 
     Any marks on a tree give a tree with the same roots: a word with no path to follow stays.
     """
+    if "\t" not in "".join(sentence.labels):
+        return sentence
     heads, labels = [0, *sentence.heads], ["", *sentence.labels]
     on_path = {m for m, label in enumerate(labels) if ON_PATH in label}
 

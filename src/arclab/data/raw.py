@@ -3,9 +3,10 @@
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache
+from itertools import repeat
 from typing import NamedTuple
 
-from arclab.data.sentence import Sentence, Token, Word, make_word
+from arclab.data.sentence import IDS, Sentence, Token, Word, make_word
 
 _NEW_PARAGRAPH = re.compile(r"#\s*new(par|doc)\b")
 _ESCAPES = {" ": r"\s", "\t": r"\t", "\r": r"\r", "\n": r"\n"}
@@ -104,20 +105,20 @@ def sentences(splits: Iterable[Split | None], source: str) -> Iterator[Sentence 
         for first, stop in zip([0, *stops], stops, strict=False):
             number += 1
             line, counted = line + text.count("\n", counted, starts[first]), starts[first]
-            shown = _NOT_FOR_A_COMMENT.sub(" ", text[starts[first] : ends[stop - 1]])
+            shown = text[starts[first] : ends[stop - 1]]
+            if "  " in shown or not shown.isprintable():
+                shown = _NOT_FOR_A_COMMENT.sub(" ", shown)
             lines = [(0, "# newpar")] * (line_ends(gap) > 1)
             lines += (0, f"# sent_id = {number}"), (0, f"# text = {shown}")
-            first_line, words = line - len(lines), list[Word]()
-            for i in range(first, stop):
-                if i not in expansions:
-                    words.append(_word(len(words) + 1, forms[i], miscs[i]))
-                    continue
-                span = f"{len(words) + 1}-{len(words) + len(expansions[i])}"
-                lines.append((len(words), "\t".join(_word(span, forms[i], miscs[i]))))
-                words += [
-                    _word(n, form, "_") for n, form in enumerate(expansions[i], len(words) + 1)
-                ]
-            yield Sentence(words, lines, source, first_line)
+            first_line, words, misc = line - len(lines), forms[first:stop], miscs[first:stop]
+            for i in sorted(expansions.keys() & range(first, stop)):
+                at, size = len(words) - (stop - i), len(expansions[i])
+                lines.append(
+                    (at, "\t".join([f"{at + 1}-{at + size}", forms[i], *"_" * 7, miscs[i]]))
+                )
+                words[at : at + 1], misc[at : at + 1] = expansions[i], "_" * size
+            rows = zip(IDS, words, *[repeat("_")] * 7, misc, strict=False)
+            yield Sentence(list(map(make_word, rows)), lines, source, first_line)
             gap = gaps[stop - 1]
         offset, line = offset + len(text), line + text.count("\n", counted)
 
@@ -125,10 +126,6 @@ def sentences(splits: Iterable[Split | None], source: str) -> Iterator[Sentence 
 def line_ends(spaces: str) -> int:
     """How many lines end in some white space, by the convention of any system."""
     return spaces.count("\n") + spaces.count("\r") - spaces.count("\r\n")
-
-
-def _word(id: int | str, form: str, misc: str) -> Word:
-    return make_word((str(id), form, "_", "_", "_", "_", "_", "_", "_", misc))
 
 
 @lru_cache(maxsize=64)

@@ -11,6 +11,7 @@ from arclab._support.svg import Tree, draw_trees
 from arclab.errors import ArclabError
 
 MAX_WORDS = 2000
+IDS = [str(number) for number in range(1, MAX_WORDS + 2)]
 FREE = -1  # the head of a word whose HEAD is `_`
 TOO_LONG = f"this sentence passes the limit of {MAX_WORDS} words; split it"
 # What arclab writes beside a tree, in exactly its own forms: users have ranks and scores too.
@@ -211,7 +212,8 @@ class Sentence:
         lines = self.other_lines
         if "deps" in names:
             lines = [(at, line) for at, line in lines if not re.match(r"\d+\.", line)]
-        words = self._words(dict.fromkeys(names, "_" * len(self)))
+        filled = [name for name in names if self.column(name).count("_") < len(self)]
+        words = self._words(dict.fromkeys(filled, "_" * len(self))) if filled else self.words
         return Sentence(words, lines, self.source, self.first_line, self.layout)
 
     def _words(self, values: dict[str, Iterable[str]]) -> list[Word]:

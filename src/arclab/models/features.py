@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Callable, Iterable, Mapping
+from functools import lru_cache
 from zlib import crc32
 
 import numpy as np
@@ -75,6 +76,7 @@ class _Shapes(dict):
 _SHAPES, _RUN = _Shapes(), re.compile(r"(.)\1\1+")
 
 
+@lru_cache(maxsize=1 << 16)
 def shape(form: str) -> str:
     """The kinds of a form's characters, with no run longer than two.
 

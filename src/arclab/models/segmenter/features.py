@@ -1,5 +1,6 @@
 """What the segmenter's classifiers see of a text's pieces or tokens, and of their neighbours."""
 
+import struct
 import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
@@ -161,4 +162,4 @@ def _spelling(form: str) -> bytes:
     key, kinds = folded(form), shape(form)
     kind = unicodedata.category(form[0]) + unicodedata.name(form[0], "")[:2] * form[0].isalpha()
     values = (key, kinds[:6], kind, key[-3:], kinds[-1:], str(min(len(key), 8)))
-    return b"".join([crc32(value.encode()).to_bytes(4, "little") for value in values])
+    return struct.pack("<6I", *map(crc32, map(str.encode, values)))

@@ -75,24 +75,20 @@ class Expansions:
 
     def applying(self, token: str) -> list[Expansion]:
         """The rules that can expand a folded token."""
-        table, by_suffix, suffixes, prefixes = self._index
+        table, by_suffix, sizes = self._index
         found = table.get(token, [])
-        if token.endswith(suffixes) or token.startswith(prefixes):
-            found = found + [
-                rule
-                for start in range(max(1, len(token) - 12), len(token) + 1)
-                for rule in by_suffix.get(token[start:], ())
-                if token.startswith(rule.prefix) and len(rule.prefix) < start
-            ]
+        for size in sizes:
+            if size < len(token) and (rules := by_suffix.get(token[len(token) - size :])):
+                fits = (r for r in rules if token.startswith(r.prefix))
+                found = found + [r for r in fits if len(r.prefix + r.suffix) < len(token)]
         return found if found and token.split() == [token] else []
 
     @cached_property
-    def _index(self) -> tuple[dict, dict, tuple[str, ...], tuple[str, ...]]:
+    def _index(self) -> tuple[dict, dict, list[int]]:
         table, by_suffix = defaultdict[str, list](list), defaultdict[str, list](list)
         for rule in self.rules:
             (table[rule.prefix] if rule.whole else by_suffix[rule.suffix]).append(rule)
-        prefixes = {rule.prefix for rule in by_suffix.get("", ())}
-        return table, by_suffix, tuple(filter(None, by_suffix)), tuple(prefixes)
+        return table, by_suffix, sorted(set(map(len, by_suffix)), reverse=True)
 
 
 def _rules(token: str, words: str) -> Iterator[Expansion]:

@@ -5,7 +5,6 @@ suffix and what replaces it. The stem between them is the longest substring that
 lemma share. A rule for an irregular word has the whole form as its prefix, and fits no other.
 """
 
-import os
 import unicodedata
 from collections.abc import Callable
 from difflib import SequenceMatcher
@@ -44,17 +43,25 @@ def rule_of(form: str, lemma: str) -> str:
 
 def apply(rule: str, form: str) -> str | None:
     """The lemma that a rule makes of a form, or `None` if it does not fit. It is never empty."""
-    casing, prefix, before, suffix, after = rule.split("\t")
-    key, form = folded(form), unicodedata.normalize("NFC", form)
+    (casing, prefix, before, suffix, after), key = _fields(rule), folded(form)
     if casing == _WHOLE:
         return before if key == prefix else None
-    stem = form[len(prefix) : len(form) - len(suffix)]
-    fits = key.startswith(prefix) and key.endswith(suffix) and len(prefix + suffix) < len(key)
-    if not fits or (rule != UNCHANGED and stem != stem.strip()):
+    if not (key.endswith(suffix) and key.startswith(prefix) and len(prefix + suffix) < len(key)):
+        return None
+    stem = unicodedata.normalize("NFC", form)[len(prefix) : len(key) - len(suffix)]
+    if rule != UNCHANGED and stem != stem.strip():
         return None
     return unicodedata.normalize("NFC", _CASINGS[casing](before + stem + after))
 
 
+@lru_cache(maxsize=1 << 14)
+def _fields(rule: str) -> list[str]:
+    return rule.split("\t")
+
+
 def shared_start(first: str, second: str) -> int:
     """The length of the longest common prefix."""
-    return len(os.path.commonprefix([first, second]))  # noqa: RUF071 (these are not paths)
+    size, most = 0, min(len(first), len(second))
+    while size < most and first[size] == second[size]:
+        size += 1
+    return size

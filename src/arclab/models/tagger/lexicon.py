@@ -1,6 +1,7 @@
 """The features of a word for the morphological tagger: its spelling, and what a lexicon says."""
 
-from bisect import bisect
+import sys
+from bisect import bisect, bisect_left
 from collections import Counter, defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
@@ -66,12 +67,10 @@ class Lexicon:
             the form after that stem.
         """
         if tags := self._tags.get(key := folded(form)):
-            classes, usual = Counter[str](), next(iter(tags))
-            for tag, count in tags.items():
-                classes[tag.partition("\t")[0]] += count
-            common = sorted(upos for upos, n in classes.items() if 20 * n >= classes.total())
+            usual = next(iter(tags))
             upos = usual.partition("\t")[0]
-            return " ".join(common), usual, " ".join(sorted(tags)), usual, upos, usual, ""
+            classes = _classes(tags) if len(tags) > 1 else upos
+            return classes, usual, " ".join(sorted(tags)), usual, upos, usual, ""
         guess, _ = _nearest(*self._backwards, key[::-1], least=1)
         stem, size = _nearest(*self._forwards, key, least=max(3, len(key) - 6))
         return "?", "?", "?", guess, stem.partition("\t")[0], stem, key[size:] if size else "?"
@@ -82,7 +81,7 @@ class Lexicon:
         tags = defaultdict[str, dict[str, int]](dict)
         for entry, count in zip(self.entries, self.counts.tolist(), strict=True):
             form, _, tag = entry.partition("\t")
-            tags[form][tag] = count
+            tags[form][sys.intern(tag)] = count
         return tags
 
     @cached_property
@@ -129,13 +128,22 @@ def _spelling(form: str) -> tuple[str, ...]:
     return key, cased, shape(form)[:8], *(key[:n] for n in sizes), *(key[-n:] for n in sizes)
 
 
+def _classes(tags: dict[str, int]) -> str:
+    """The UPOS values that account for a twentieth of these counts, or more."""
+    counts: dict[str, int] = defaultdict(int)
+    for tag, count in tags.items():
+        counts[tag.partition("\t")[0]] += count
+    return " ".join(sorted(upos for upos, n in counts.items() if 20 * n >= sum(tags.values())))
+
+
 def _nearest(keys: list[str], tags: list[str], key: str, least: int) -> tuple[str, int]:
     """The usual tag of the sorted keys that start most like this one, and that start's length."""
     at = bisect(keys, key)
-    near = keys[max(at - 1, 0) : at + 1]
-    size = max((shared_start(key, other) for other in near), default=0)
+    size = max([0] + [shared_start(key, other) for other in keys[max(at - 1, 0) : at + 1]])
     if size < least:
         return "?", 0
-    places, start = range(max(at - 10, 0), min(at + 10, len(keys))), key[:size]
-    votes = [tags[i] for i in places if keys[i].startswith(start)]
-    return max(votes, key=votes.count), size
+    first = bisect_left(keys, key[:size], max(at - 10, 0), at)
+    votes = tags[
+        first : bisect(keys, key[:size] + chr(sys.maxunicode), at, min(at + 10, len(keys)))
+    ]
+    return max(dict.fromkeys(votes), key=votes.count), size
