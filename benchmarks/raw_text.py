@@ -58,6 +58,7 @@ def main() -> None:
     options.add_argument("--udpipe", action="store_true")
     options.add_argument("--eisner2")
     args = options.parse_args()
+    gc.set_threshold(200_000)  # as the arclab command does
     train, test = (next(args.treebank.glob(f"*-{name}.conllu")) for name in ("train", "test"))
     parser, gold = arclab.load(args.model), list(read(test))
     text, words = raw_text(gold), sum(map(len, gold))
