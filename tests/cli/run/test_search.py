@@ -11,7 +11,10 @@ def by_job(records):
 
 
 @pytest.mark.slow
-def test_a_search_outlasts_a_failed_trial_and_seeks_the_highest_score(run, recorded, capsys):
+def test_a_search_outlasts_a_failed_trial_and_seeks_the_highest_score(
+    run, recorded, capsys, monkeypatch
+):
+    monkeypatch.setattr("random.choice", max)  # Optuna's order: the failing trial comes first
     grid = ["hydra/sweeper=optuna", "hydra/sweeper/sampler=grid", "hydra.sweeper.n_trials=3"]
     space = ["data.train_fraction=0.1,2,0.9", "seed=${pruner.epochs}"]
     assert run("--multirun", *grid, *space, "hydra.sweep.dir=out") == 1
@@ -27,8 +30,14 @@ def test_a_search_outlasts_a_failed_trial_and_seeks_the_highest_score(run, recor
     assert results["best_value"] == max(scores) > min(scores)
 
 
-def test_a_search_in_which_every_trial_fails_says_so(run, capsys):
-    assert run("--multirun", "hydra/sweeper=optuna", "hydra.sweeper.n_trials=2", "seed=-1,-2") == 1
+@pytest.mark.parametrize("sampler", ["tpe", "grid"])
+def test_a_search_in_which_every_trial_fails_says_so(run, capsys, sampler):
+    search = [
+        "hydra/sweeper=optuna",
+        f"hydra/sweeper/sampler={sampler}",
+        "hydra.sweeper.n_trials=2",
+    ]
+    assert run("--multirun", *search, "seed=-1,-2") == 1
     assert capsys.readouterr().err.endswith("arclab: 2 of 3 jobs failed\n")
 
 

@@ -15,6 +15,11 @@ def is_search(hydra: DictConfig) -> bool:
     return "optuna" in hydra.sweeper._target_
 
 
+def is_about_failed_trials(error: Exception) -> bool:
+    """Whether this is what Optuna raises once all the trials, or a grid's last, have failed."""
+    return any(words in str(error) for words in ("No trials are completed", "`Study.stop`"))
+
+
 def prepare(config: DictConfig) -> dict[str, str]:
     """Set the sweeper's direction and its patience with failures, and return the search's tags."""
     sweeper, objective = config.hydra.sweeper, str(config.sweep.objective)

@@ -160,7 +160,7 @@ def _conclude(parent: Run, folder: Path, error: Exception | None = None) -> None
     failures = f"{total - finished} of {total} jobs failed"
     if submitted or isinstance(error, BrokenExecutor):
         raise ArclabError(f"{failures}; a job's process died, perhaps for lack of memory or time")
-    if error and "No trials are completed" not in str(error):  # Optuna's words when all failed
+    if error and not search.is_about_failed_trials(error):
         raise error
     if finished < total:
         raise ArclabError(failures)
