@@ -40,6 +40,14 @@ def _work_in_an_empty_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
 
 
+@pytest.fixture(autouse=True)
+def _leave_room_for_compiled_code(request):
+    if request.node.get_closest_marker("slow"):
+        from arclab._support.compilation import limit_compiled_code  # it imports JAX
+
+        limit_compiled_code()
+
+
 @pytest.fixture(scope="session")
 def sample():
     return Sample().load()

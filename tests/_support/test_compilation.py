@@ -6,7 +6,7 @@ from pathlib import Path
 import jax
 import pytest
 
-from arclab._support.compilation import cache_compilations
+from arclab._support.compilation import cache_compilations, limit_compiled_code
 
 DEFAULTS = {
     "jax_compilation_cache_dir": None,
@@ -45,7 +45,7 @@ def test_a_variable_stays_even_if_it_repeats_the_default_of_jax():
 
 KILLED_WHILE_WRITING = """
 import jax, numpy, pathlib, warnings
-from arclab._support.compilation import cache_compilations
+from arclab._support.compilation import cache_compilations, limit_compiled_code
 
 def compile_all(*functions):
     jax.clear_caches()
@@ -74,3 +74,18 @@ def test_a_damaged_entry_is_replaced_and_does_not_block_the_others():
     assert result.returncode == 0, result.stderr
     assert "compilation cache" not in result.stderr
     assert "of another kind" in result.stderr
+
+
+@pytest.mark.slow  # the tests after it must trace everything again
+@pytest.mark.skipif(not Path("/proc/self/maps").exists(), reason="only Linux limits mappings")
+def test_compiled_code_is_unloaded_past_the_limit(monkeypatch):
+    def mappings():
+        return len(Path("/proc/self/maps").read_bytes().splitlines())
+
+    function = jax.jit(lambda x: jax.numpy.sin(x).cumsum())
+    for size in range(2, 32):
+        function(jax.numpy.zeros(size))
+    before = mappings()
+    monkeypatch.setattr("arclab._support.compilation.MOST_MAPPINGS", 0)
+    limit_compiled_code()
+    assert mappings() < before - 30

@@ -15,6 +15,7 @@ from platformdirs import user_cache_path
 from arclab._support.loops import T
 
 P = ParamSpec("P")
+MOST_MAPPINGS = 30_000
 CACHE_ERROR = re.compile(
     r"Error (?P<action>reading|writing) persistent compilation cache entry for '(?P<name>[^']*)'"
 )
@@ -65,6 +66,17 @@ class _CacheRepair:
             for entry in entries:
                 entry.with_name(entry.name.removesuffix("cache") + "atime").touch()
         return is_time_missing
+
+
+def limit_compiled_code() -> None:
+    """Unload all compiled code once there is much of it, as after many jobs in one process.
+
+    Each kernel takes some of the 65,530 memory mappings that Linux allows, and XLA aborts when
+    they run out. What is needed again comes from the cache on disk.
+    """
+    with suppress(OSError):  # other systems have neither the file nor the limit
+        if Path("/proc/self/maps").read_bytes().count(b"\n") > MOST_MAPPINGS:
+            jax.clear_caches()
 
 
 def on_cpu(array: Any) -> Any:

@@ -64,13 +64,15 @@ def test_the_search_finds_the_best_labelling_of_all(seed):
     siblings &= siblings.T
     constraints = replace(Constraints(), by_sibling=siblings, by_parent=parents)
 
-    def obeys(labels):
+    def siblings_fit(labels):
         pairs = [(a, b) for a, b in combinations(range(5), 2) if heads[a] == heads[b]]
-        return all(siblings[labels[a], labels[b]] for a, b in pairs) and all(
-            parents[labels[h - 1], labels[m]] for m, h in enumerate(heads) if h
-        )
+        return all(siblings[labels[a], labels[b]] for a, b in pairs)
 
-    allowed = list(filter(obeys, product(range(4), repeat=5)))
+    def parents_fit(labels):
+        return all(parents[labels[h - 1], labels[m]] for m, h in enumerate(heads) if h)
+
+    allowed = list(filter(siblings_fit, product(range(4), repeat=5)))
+    allowed = list(filter(parents_fit, allowed)) or allowed
     best = max(allowed, key=lambda labels: table[range(5), labels].sum(), default=table.argmax(1))
     assert constraints.best(table, heads).tolist() == list(best)
 

@@ -57,7 +57,7 @@ def test_a_second_stage_reuses_the_network(sample, caplog):
         "cannot build 10 of the 150 training trees; their crossing arcs are lifted" in caplog.text
     )
     first_stage = score(sample.dev, greedy.parse(sample.dev))
-    assert facts["network_dev_las"] == pytest.approx(first_stage.las)
+    assert facts["network_dev_uas"] == pytest.approx(first_stage.uas)
     assert score(sample.test, parser.parse(sample.test)).las > 70
 
 

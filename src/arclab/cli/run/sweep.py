@@ -17,6 +17,7 @@ from hydra.core.utils import env_override
 from hydra.experimental.callback import Callback
 from omegaconf import DictConfig, OmegaConf
 
+from arclab._support.compilation import limit_compiled_code
 from arclab._support.signals import Terminated
 from arclab.cli.run import lifetime, provenance, search
 from arclab.cli.run.composing import resolve
@@ -67,6 +68,7 @@ def run_job(config: DictConfig) -> float:
             raise
         logger.error("Job %d was terminated", hydra.job.num)
     finally:
+        limit_compiled_code()
         gc.collect()  # free this job's weights before the next one starts
     # The fault may be that MLflow cannot be told, and a job's result never reaches the callback.
     with suppress(OSError):

@@ -7,7 +7,7 @@ chances to occur.
 import heapq
 import itertools
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 
 import numpy as np
@@ -128,7 +128,14 @@ class Constraints:
         return labels
 
     def best(self, table: Table, heads: Int[np.ndarray, " words"]) -> Int[np.ndarray, " words"]:
-        """One sentence's best labelling, by branch and bound.
+        """One sentence's best labelling. If none obeys all, then one whose siblings fit will do."""
+        for by_parent in (self.by_parent, np.ones_like(self.by_parent)):
+            if (labels := replace(self, by_parent=by_parent)._search(table, heads)) is not None:
+                return labels
+        return table.argmax(1)
+
+    def _search(self, table: Table, heads: Int[np.ndarray, " words"]) -> np.ndarray | None:
+        """The best labelling that obeys the constraints, by branch and bound.
 
         Each word takes its best label. If two of them clash, one of the two must give its label
         up, and both ways are tried, the cheaper first.
@@ -148,7 +155,6 @@ class Constraints:
         first, order = table.argmax(1), itertools.count(1)
         queue: list[tuple[float, int, np.ndarray, dict[int, np.ndarray]]] = [(0, 0, first, {})]
         is_free = (table > -np.inf).sum(1) > 1
-        labels = first
         while queue:
             loss, step, labels, rows = heapq.heappop(queue)
             clash = next((pair for pair in clashes(labels) if is_free[list(pair)].any()), None)
@@ -163,7 +169,7 @@ class Constraints:
                     changed[word] = row.argmax()
                     branch = loss + before - row.max(), next(order), changed, rows | {word: row}
                     heapq.heappush(queue, branch)
-        return first
+        return None
 
 
 def _seen(
