@@ -39,7 +39,8 @@ def with_spans(sentences: Sequence[Sentence]) -> tuple[str, list[Span]]:
     # A tokeniser that was given one sentence at a time marks them all as ending without a space.
     is_spaced = 4 * sum(map(sum, spaces)) > sum(map(len, spaces))
     is_mismarked = is_spaced and 2 * sum(after[-1] for after in spaces) < len(spaces)
-    parts, spans, place, gap = [], [], 0, ""
+    parts: list[str] = []
+    spans, place, gap = [], 0, ""
     for sentence, own, after in zip(sentences, tokens, spaces, strict=True):
         if parts and any(_NEW_PARAGRAPH.match(line) for _, line in sentence.other_lines):
             gap = "\n\n"

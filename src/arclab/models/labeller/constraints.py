@@ -68,7 +68,9 @@ class Constraints:
         np.fill_diagonal(is_rare, each < ONCE)
         # If a head takes one obj at most, then an obj:lvc, however rare, counts as that one.
         is_single = np.isin(relation, relation[(together.diagonal() == 0) & (each >= ONCE)])
-        is_rare &= ~(is_single & (relation[:, None] == relation))
+        are_kin = is_single & (relation[:, None] == relation)
+        is_rare &= ~are_kin
+        together[are_kin & (together == 1) & (np.minimum.outer(each, each) >= ONCE)] = 0  # a slip
         count, sides = relation.max() + 1, _sides(gold)
         by_tag = _allowed(_seen(tag, own, len(tags), count))[is_known]
         by_side = _allowed(_seen(sides, own, 2, count))

@@ -62,7 +62,7 @@ class LinearTransition(Recipe):
         self.scorer.check_extra(present, [part])
         features = self.scorer.features(self.scorer.templates([part]), present, part)
         features = task.features(self.scorer, features, task.earlier_stage(TransitionParser))
-        task = with_derivations(trainer, task, self.decoder)
+        gold, task = task.train, with_derivations(trainer, task, self.decoder)
         # From zero weights, early update takes many epochs to reach the ends of sentences, and a
         # loss-augmented beam fills with one arc under many labels.
         decoder = replace(self.decoder, update=self.decoder.update or "max_violation")
@@ -71,4 +71,4 @@ class LinearTransition(Recipe):
         parser = task.started(parser, task.earlier_stage(TransitionParser))
         work = learner.optimisation(parser, task.train)
         parser = trainer.fit("parser", work, lambda parser: task.evaluate([parser]))
-        return [parser.finished(task.train, task.dev, task.has_tags)]
+        return [parser.finished(gold, task.dev, task.has_tags)]

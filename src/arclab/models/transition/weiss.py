@@ -96,7 +96,7 @@ class NeuralTransition(Recipe):
         require(not self.pruner.enabled, "pruner.enabled", True, "it is for graph decoders")
 
     def fit(self, trainer: Trainer, task: Task, taggers: Sequence[HeadFactory]) -> list[Stage]:
-        task = with_derivations(trainer, task, self.decoder)
+        gold, task = task.train, with_derivations(trainer, task, self.decoder)
         encoding, *tagging, network = self._network(trainer, task, taggers)
         task = task.after(encoding, *tagging)
         trainer.facts |= {f"network_dev_{k}": v for k, v in task.evaluate([network]).items()}
@@ -106,7 +106,7 @@ class NeuralTransition(Recipe):
             parser = task.started(replace(parser, scorer=scorer), None)
             work = self.learner.perceptron.optimisation(parser, encoding(task.train))
             parser = trainer.fit("parser", work, lambda parser: task.evaluate([parser]))
-        return [encoding, *tagging, parser.finished(task.train, task.dev, task.has_tags)]
+        return [encoding, *tagging, parser.finished(gold, task.dev, task.has_tags)]
 
     def _network(self, trainer: Trainer, task: Task, taggers: Sequence[HeadFactory]) -> Any:
         """The network learns and is scored greedily, so that a sweep over beams trains it once."""
