@@ -35,7 +35,8 @@ class Scorer(Configurable):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        for column in self.columns or [[]]:
+        columns: Sequence[object] = self.columns or [[]]  # an empty list is refused too
+        for column in columns:
             require(
                 column in COLUMNS, "scorer.columns", column, f"choose from {', '.join(COLUMNS)}"
             )
