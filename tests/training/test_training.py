@@ -1,6 +1,7 @@
 import logging
 import re
 from dataclasses import replace
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -126,8 +127,8 @@ def test_several_roots_need_the_option(sample):
         heads = [0 if word.upos == "PUNCT" else int(word.head) for word in sentence.words]
         return sentence.with_tree(heads, sentence.labels)
 
-    forest = replace(
-        sample, train=list(map(detached, sample.train)), dev=list(map(detached, sample.dev))
+    forest = SimpleNamespace(
+        train=list(map(detached, sample.train)), dev=list(map(detached, sample.dev))
     )
     with pytest.raises(ArclabError, match=r"roots; decoder\.single_root=false"):
         fit(forest)
