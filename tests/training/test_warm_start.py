@@ -10,6 +10,7 @@ from arclab.decoders import Eisner1, Eisner2, Eisner3, Mst
 from arclab.errors import ArclabError
 from arclab.evaluation import score
 from arclab.learners import Mira, Neural, NeuralPerceptron, Perceptron
+from arclab.models.labeller.constraints import Constraints
 from arclab.scorers import FeedForward, Linear
 from arclab.training import PredictedTags, train, warm_start
 from arclab.transitions import ArcStandard, ArcSwap
@@ -27,6 +28,12 @@ def renamed(sentences):
         return word._replace(deprel="aa", upos="AA") if word.deprel == "det" else word
 
     return [replace(s, words=list(map(rename, s.words))) for s in sentences]
+
+
+def unconstrained(parser):
+    """Label constraints come from the latest training data, and not from the weights."""
+    *before, last = parser.stages
+    return replace(parser, stages=(*before, replace(last, constraints=Constraints())))
 
 
 def share_right(gold, parsed, column, value):
@@ -56,7 +63,7 @@ def test_a_model_keeps_what_it_knows_and_learns_new_labels(sample, components):
     new, dev = renamed(sample.train[90:]), renamed(sample.dev)
 
     same, _ = train(new, dev, **components, learner=still, start_from=model)
-    pairs = zip(model.parse(sample.test), same.parse(sample.test), strict=True)
+    pairs = zip(*(unconstrained(m).parse(sample.test) for m in (model, same)), strict=True)
     # A new label scores 0, and so wins where all the old score less.
     compared = [(before, after) for before, after in pairs if "aa" not in after.labels]
     assert len(compared) > len(sample.test) / 2

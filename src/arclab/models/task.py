@@ -75,10 +75,9 @@ class Task:
 
     def attributes(self, scorer: Linear) -> set[str]:
         """The attributes that templates may use: an earlier model's, or those in the data."""
-        if self.earlier is None:
-            return scorer.present(self.train.sentences)
-        stages = (stage for stage in self.earlier.stages if {"upos"}.isdisjoint(stage.writes))
-        return {attribute for stage in stages for attribute in stage.attributes}
+        stages = self.earlier.stages if self.earlier else ()
+        earlier = {name for s in stages if "upos" not in s.writes for name in s.attributes}
+        return earlier or scorer.present(self.train.sentences)
 
     def features(self, scorer: Linear, new: Features, earlier: Any) -> Features:
         """New features or, unless the scorer asks for others, an earlier stage's own templates."""
