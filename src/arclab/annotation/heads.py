@@ -20,8 +20,9 @@ from arclab._support.loops import add, arg_max, at, put, tabulate, when
 from arclab.data.batches import ABSENT, Example
 from arclab.data.corpus import Corpus
 from arclab.data.sentence import FREE
+from arclab.decoders.counts import PartCounts
 from arclab.learners.online import Outcome
-from arclab.learners.sparse import Differences, PartCounts
+from arclab.learners.sparse import Differences
 from arclab.models.graph.parser import GraphParser
 from arclab.models.graph.scoring import PartFeatures
 from arclab.pipeline.stage import Stage

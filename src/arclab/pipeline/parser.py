@@ -168,7 +168,7 @@ class Parser:
 
     def prepared(self, sentences: Sequence[Sentence], keep_tags: bool = False) -> Corpus:
         """What the search would see: the sentences after the stages that come before it."""
-        return predict(self._around_search[0], self._visible(sentences, keep_tags))
+        return predict(self._around_search[0], _without(self._hidden(keep_tags), sentences))
 
     @property
     def _around_search(self) -> tuple[tuple[Stage, ...], tuple[Stage, ...]]:
@@ -180,15 +180,11 @@ class Parser:
         kept = {"form", *(self.writes if keep_tags else ())}
         return [column for column in COLUMNS if column not in kept and self.writes[0] in COLUMNS]
 
-    def _visible(self, sentences: Sequence[Sentence], keep_tags: bool) -> Corpus:
-        hidden = self._hidden(keep_tags)
-        return Corpus.of([s.without_columns(*hidden) for s in sentences] if hidden else sentences)
-
     def _trees(self, chunk: int, given: list[Sentence], request: Request) -> list[list[Sentence]]:
         """Each sentence's trees: the stages before the search run once, and the others on each."""
         search, given = self.search, [sentence.without_notes() for sentence in given]
         (before, after), hidden = self._around_search, self._hidden(request.keep_tags)
-        corpus = self._visible(given, request.keep_tags)
+        corpus = _without(hidden, given)
         if request.keep_heads:
             corpus = keeping.with_given(corpus, self.stages)
         search.warn_of_long_sentences(corpus)
@@ -208,6 +204,10 @@ class Parser:
                 trees = [_with_own_tags(*pair, hidden) for pair in zip(trees, given, strict=True)]
             request.collect(lists, trees, notes, searched)
         return lists
+
+
+def _without(hidden: Sequence[str], sentences: Sequence[Sentence]) -> Corpus:
+    return Corpus.of([s.without_columns(*hidden) for s in sentences] if hidden else sentences)
 
 
 def _with_own_tags(tree: Sentence, given: Sentence, tags: Iterable[str]) -> Sentence:
